@@ -1,0 +1,1 @@
+"""Multi-camera footage of an actor in, a Gaussian-splat sequence out."""

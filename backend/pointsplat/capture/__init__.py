@@ -1,0 +1,1 @@
+"""Cameras and their footage on disk. Light: Blender imports this."""

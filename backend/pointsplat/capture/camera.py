@@ -1,0 +1,69 @@
+"""A calibrated pinhole camera."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """OpenCV axes (x right, y down, z forward). The first pixel's centre is at (0.5, 0.5)."""
+
+    name: str
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    to_world: NDArray[np.float64]  # [4, 4], a rotation and a translation
+
+    @property
+    def position(self) -> NDArray[np.float64]:
+        return self.to_world[:3, 3]
+
+    @property
+    def from_world(self) -> NDArray[np.float64]:
+        return np.linalg.inv(self.to_world)
+
+    def project(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
+        """World points [N, 3] as pixel x, pixel y and depth [N, 3]."""
+        x, y, z = ((points - self.position) @ self.to_world[:3, :3]).T
+        return np.stack([self.fx * x / z + self.cx, self.fy * y / z + self.cy, z], axis=1)
+
+    def cropped(self, left: int, top: int, width: int, height: int) -> "Camera":
+        return replace(self, width=width, height=height, cx=self.cx - left, cy=self.cy - top)
+
+    def resized(self, width: int, height: int) -> "Camera":
+        x, y = width / self.width, height / self.height
+        return Camera(self.name, width, height, self.fx * x, self.fy * y, self.cx * x, self.cy * y, self.to_world)
+
+
+def look_at(position: ArrayLike, target: ArrayLike, up: ArrayLike = (0, 0, 1)) -> NDArray[np.float64]:
+    """The camera-to-world matrix [4, 4] of a camera that faces `target`."""
+    forward = np.subtract(target, position, dtype=np.float64)
+    right = np.cross(forward, np.asarray(up, np.float64))
+    axes = np.stack([right, np.cross(forward, right), forward], axis=1)
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = axes / np.linalg.norm(axes, axis=0), position
+    return pose
+
+
+def upright_rotation(cameras: Sequence[Camera]) -> NDArray[np.float64]:
+    """The rotation [3, 3] that turns the rig's up direction to +Z, the short way.
+
+    Cameras are tilted freely but seldom rolled, so up is the direction that is square to their x axes.
+    """
+    rights = np.array([camera.to_world[:3, 0] for camera in cameras])
+    mean_up = -np.mean([camera.to_world[:3, 1] for camera in cameras], axis=0)
+    # The small ridge lets the cameras' own up decide where their x axes are all parallel.
+    up = np.linalg.solve(rights.T @ rights / len(cameras) + 0.01 * np.eye(3), mean_up)
+    if np.linalg.norm(up) < 1e-6:
+        return np.eye(3)
+    x, y, z = up / np.linalg.norm(up)
+    if z < -1 + 1e-9:
+        return np.diag([1.0, -1.0, -1.0])
+    turn = np.array([[0, 0, -x], [0, 0, -y], [x, y, 0]])
+    return np.asarray(np.eye(3) + turn + turn @ turn / (1 + z))

@@ -1,0 +1,1 @@
+"""Decoded images, as the pipeline sees them."""

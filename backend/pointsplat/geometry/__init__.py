@@ -1,0 +1,1 @@
+"""From masks to points on the surface: carving and ray casting."""

@@ -1,0 +1,1 @@
+"""The learned stages: the hull tightener and the Point-Image Transformer."""

@@ -1,0 +1,1 @@
+"""Gaussians, their files and the take folder. Light: Blender imports this."""

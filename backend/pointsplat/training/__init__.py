@@ -1,0 +1,1 @@
+"""Making scenes, training the weights and scoring them."""
