@@ -1,0 +1,67 @@
+"""The standard 3DGS PLY file."""
+
+from pathlib import Path
+
+import numpy as np
+from plyfile import PlyData, PlyElement, PlyParseError
+
+from pointsplat.errors import PointSplatError
+from pointsplat.splats.atomic import write_atomically
+from pointsplat.splats.gaussians import Gaussians
+
+# The file holds logarithms and logits, which these keep finite.
+_SMALLEST_SCALE = 1e-12
+_OPACITY_MARGIN = 1e-6
+
+
+def write_ply(path: Path, gaussians: Gaussians[np.ndarray]) -> None:
+    """Gaussians with a value that is not finite are left out."""
+    with np.errstate(all="ignore"):
+        columns = _columns(gaussians)
+    table = np.array(list(columns.values()), "<f4")
+    finite = np.isfinite(table).all(axis=0)
+    rows = np.ascontiguousarray(table.T if finite.all() else table.T[finite])
+    vertices = rows.reshape(-1).view([(name, "<f4") for name in columns])
+    with write_atomically(path) as stream:
+        PlyData([PlyElement.describe(vertices, "vertex")], byte_order="<").write(stream)
+
+
+def read_ply(path: Path) -> Gaussians[np.ndarray]:
+    try:
+        return _gaussians(PlyData.read(path)["vertex"].data)
+    except (OSError, PlyParseError, KeyError, ValueError) as error:
+        raise PointSplatError(f"{path} is not a readable Gaussian-splat PLY file ({error}).") from error
+
+
+def _columns(gaussians: Gaussians[np.ndarray]) -> dict[str, np.ndarray]:
+    rotations = np.ascontiguousarray(gaussians.rotations.T)
+    w, x, y, z = rotations = rotations / np.linalg.norm(rotations, axis=0)
+    opacities = gaussians.opacities.clip(_OPACITY_MARGIN, 1 - _OPACITY_MARGIN)
+    rest = [column for channel in gaussians.sh[:, 1:].T for column in channel]
+    return {
+        **dict(zip("xyz", gaussians.means.T, strict=True)),
+        "nx": 2 * (x * z + w * y),
+        "ny": 2 * (y * z - w * x),
+        "nz": 1 - 2 * (x * x + y * y),
+        **{f"f_dc_{i}": column for i, column in enumerate(gaussians.sh[:, 0].T)},
+        **{f"f_rest_{i}": column for i, column in enumerate(rest)},
+        "opacity": np.log(opacities / (1 - opacities)),
+        **{f"scale_{i}": column for i, column in enumerate(np.log(gaussians.scales.clip(_SMALLEST_SCALE)).T)},
+        **{f"rot_{i}": column for i, column in enumerate(rotations)},
+    }
+
+
+def _gaussians(vertices: np.ndarray) -> Gaussians[np.ndarray]:
+    def numbered(stem: str, count: int) -> np.ndarray:
+        return np.array([vertices[f"{stem}_{i}"] for i in range(count)], np.float32).reshape(count, len(vertices)).T
+
+    higher = sum(name.startswith("f_rest_") for name in vertices.dtype.names or ()) // 3
+    rest = numbered("f_rest", 3 * higher).reshape(len(vertices), 3, higher).transpose(0, 2, 1)
+    rotations = numbered("rot", 4)
+    return Gaussians(
+        means=np.stack([vertices[axis] for axis in "xyz"], axis=1),
+        scales=np.exp(numbered("scale", 3)),
+        rotations=rotations / np.linalg.norm(rotations, axis=1, keepdims=True),
+        opacities=0.5 + 0.5 * np.tanh(vertices["opacity"] / 2),
+        sh=np.concatenate([numbered("f_dc", 3)[:, None], rest], axis=1),
+    ).map(lambda array: np.ascontiguousarray(array, np.float32))
