@@ -1,0 +1,26 @@
+"""Between sRGB and linear light."""
+
+import torch
+from torch import Tensor
+
+KNEE, SLOPE, OFFSET, GAMMA = 0.04045, 12.92, 0.055, 2.4  # sRGB is a line below the knee, and a power above
+
+
+def to_linear(srgb: Tensor) -> Tensor:  # [...]
+    curve = ((srgb.clamp_min(KNEE) + OFFSET) / (1 + OFFSET)) ** GAMMA
+    return torch.where(srgb < KNEE, srgb / SLOPE, curve)
+
+
+def to_srgb(linear: Tensor) -> Tensor:  # [...]
+    # Without the clamp, the unused branch's infinite slope at 0 would turn gradients into NaN.
+    curve = (1 + OFFSET) * linear.clamp_min(KNEE / SLOPE) ** (1 / GAMMA) - OFFSET
+    return torch.where(linear < KNEE / SLOPE, linear * SLOPE, curve)
+
+
+def over(
+    picture: Tensor,  # [H, W, 4], from `render`
+    background: Tensor | float,  # sRGB: a grey level, [3] or [H, W, 3]
+) -> Tensor:  # [H, W, 3], sRGB; not clipped, so that colours above 1 keep their gradient
+    """Lays the picture over a background as a matte is laid: encoded first, then blended."""
+    premultiplied, alpha = picture.split([3, 1], dim=-1)
+    return to_srgb(premultiplied / alpha.clamp_min(1e-6)) * alpha + background * (1 - alpha)

@@ -1,0 +1,82 @@
+"""Runs the kernels as one autograd function."""
+
+import math
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from pointsplat.capture.camera import Camera
+from pointsplat.render.cpu.binning import Bins, bin_splats, sum_entries
+from pointsplat.render.cpu.compositing import CANVAS, Lists, composite, composite_backward
+from pointsplat.render.cpu.jit import Floats, Ints
+from pointsplat.render.cpu.layout import FOOTPRINT_COLUMNS, GRADIENT_COLUMNS
+from pointsplat.render.cpu.projection import Fields, pack_camera, project, project_backward
+from pointsplat.render.cpu.sorting import RADIX
+from pointsplat.splats.gaussians import Gaussians
+
+Context: TypeAlias = Any  # torch's, with our own attributes
+
+
+def render(gaussians: Gaussians[Tensor], camera: Camera) -> Tensor:  # [H, W, 4]
+    fields = gaussians.means, gaussians.scales, gaussians.rotations, gaussians.opacities, gaussians.sh
+    return _Render.apply(camera, *fields)
+
+
+def thread_count() -> int:
+    """Follows torch, so that one setting limits both."""
+    return min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)
+
+
+class _Render(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Context, camera: Camera, *fields: Tensor) -> Tensor:
+        canvases, packed = _start_threads(), pack_camera(camera)
+        footprints = np.empty((len(fields[0]), FOOTPRINT_COLUMNS), np.float32)
+        project(_tables(*fields), packed, footprints)
+        bins = bin_splats(footprints, camera.width, camera.height)
+        lists = Lists(footprints, bins.splats, np.empty_like(bins.splats), _jobs(bins))
+        scratch = np.empty((len(canvases), 2 * np.diff(lists.jobs[:, 1:]).max(initial=0) + RADIX), np.int32)
+        picture = torch.from_numpy(np.zeros((camera.height, camera.width, 4), np.float32))
+        composite(lists, canvases, scratch, picture.numpy())
+        ctx.stages = packed, bins, lists
+        ctx.save_for_backward(picture, *fields)
+        return picture
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Context, d_picture: Tensor) -> tuple[Tensor | None, ...]:
+        packed, bins, lists = ctx.stages
+        picture, *fields = ctx.saved_tensors
+        d_entries = np.empty((len(bins.splats), GRADIENT_COLUMNS), np.float32)
+        composite_backward(lists, _start_threads(), _array(picture), _array(d_picture), d_entries)
+        d_footprints = np.empty((len(lists.footprints), GRADIENT_COLUMNS + 1), np.float32)
+        sum_entries(*bins, d_entries, d_footprints)
+        d_fields = [field.new_empty(field.shape) for field in fields]
+        project_backward(_tables(*fields), packed, d_footprints, _tables(*d_fields))
+        return None, *d_fields
+
+
+def _start_threads() -> Floats:
+    """Returns a canvas for each. Torch aligns them to cache lines, which numpy would not."""
+    threads = thread_count()
+    numba.set_num_threads(threads)
+    return torch.empty(threads, *CANVAS, dtype=torch.float32, device="cpu").numpy()
+
+
+def _array(tensor: Tensor) -> Floats:
+    return tensor.detach().contiguous().numpy()
+
+
+def _tables(*fields: Tensor) -> Fields:
+    return tuple(_array(field).reshape(len(field), math.prod(field.shape[1:])) for field in fields)
+
+
+def _jobs(bins: Bins) -> Ints:  # [J, 3]
+    """The tiles that have splats, fullest first so that the threads finish together."""
+    starts, ends = bins.runs[:, 0], bins.runs[:, -1]
+    tiles = np.argsort(starts - ends)[: np.count_nonzero(ends - starts)]
+    return np.stack([tiles, starts[tiles], ends[tiles]], axis=1, dtype=np.int32)

@@ -1,0 +1,41 @@
+"""How the kernels are compiled, and how their threads share work."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float32]
+Ints: TypeAlias = NDArray[np.int32]
+Codegen: TypeAlias = Any  # numba's and llvmlite's compiler objects
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+FASTMATH = ("contract", "arcp", "nsz", "reassoc")  # NaN and infinity keep their meaning: culling relies on it
+_OPTIONS: dict[str, Any] = {"fastmath": set(FASTMATH), "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """A multi-threaded entry point. Its cache notices edits to its own file only."""
+    only_prange = dict.fromkeys(("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "fusion"), False)
+    return cast(Function, numba.njit(parallel=only_prange, cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """A part of a kernel. It cannot allocate, and so spends nothing on reference counts."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+
+
+@intrinsic
+def _fetch_and_increment(_: Codegen, counter: Codegen) -> Codegen:
+    def build(context: Codegen, builder: Codegen, signature: Codegen, args: Codegen) -> Codegen:
+        address = context.make_array(counter)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", address, context.get_constant(counter.dtype, 1), "monotonic")
+
+    return counter.dtype(counter), build
+
+
+# Hands out 0, 1, 2... from a zeroed array [1]. prange alone would split uneven work evenly.
+next_job = cast(Callable[[Ints], int], _fetch_and_increment)

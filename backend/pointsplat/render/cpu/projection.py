@@ -1,0 +1,168 @@
+"""Gaussians to footprints, and back, sixteen at a time. `d_x` is the loss's gradient with respect to x."""
+
+import math
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numba import prange
+
+from pointsplat.capture.camera import Camera
+from pointsplat.render.blending import FILTER, GUARD, MIN_ALPHA, NEAR, guard_frame
+from pointsplat.render.cpu import layout as at
+from pointsplat.render.cpu.jit import Floats, inline, kernel
+from pointsplat.render.cpu.lanes import WIDTH, Lanes, floor, full, load, log2, maximum, minimum, sqrt, store, where
+from pointsplat.render.cpu.shading import shade, shade_backward
+from pointsplat.render.cpu.vectors import (
+    Vector,
+    add,
+    constant,
+    cross,
+    dot,
+    load_vector,
+    multiply,
+    rotate,
+    scaled,
+    store_vector,
+)
+
+# Means [N, 3], scales [N, 3], rotations [N, 4], opacities [N, 1] and sh [N, K * 3], or their gradients.
+Fields: TypeAlias = tuple[Floats, ...]
+
+_X, _Y, _Z, _POSITION, _SIZE = range(5)
+
+
+def pack_camera(camera: Camera) -> Floats:  # [5, 3]
+    """The rows that take a ray to homogeneous pixels; the position; width, height and guard frame."""
+    x, y, z = camera.from_world[:3, :3]
+    rows = camera.fx * x + camera.cx * z, camera.fy * y + camera.cy * z, z
+    return np.array([*rows, camera.position, (camera.width, camera.height, guard_frame(camera))], np.float32)
+
+
+class _Pose(NamedTuple):
+    ray: Vector  # from the camera to the mean
+    depth: Lanes
+    scale: Vector
+    w: Lanes  # the unit quaternion...
+    xyz: Vector
+    length: Lanes  # ...and the length it came with
+
+
+class _Axis(NamedTuple):
+    """The projection onto one axis of the picture."""
+
+    centre: Lanes
+    guarded: Lanes  # where it is linearised
+    world: Vector  # pixels per unit along the world's axes
+    local: Vector  # per unit along the splat's axes
+    spread: Vector  # per standard deviation along them
+
+
+class _Ellipse(NamedTuple):
+    xx: Lanes  # the filtered covariance
+    xy: Lanes
+    yy: Lanes
+    det: Lanes
+    minors: Vector  # their squares sum to the unfiltered determinant, without cancellation
+
+
+@inline
+def _pose(fields: Fields, first: int, camera: Floats) -> _Pose:
+    ray = add(load_vector(fields[0], first, 0), constant(camera, _POSITION), full(-1))
+    w, xyz = load(fields[2], first, 0), load_vector(fields[2], first, 1)
+    length = sqrt(w * w + dot(xyz, xyz))
+    depth = dot(ray, constant(camera, _Z))
+    return _Pose(ray, depth, load_vector(fields[1], first, 0), w / length, scaled(xyz, 1 / length), length)
+
+
+@inline
+def _axis(pose: _Pose, camera: Floats, axis: int) -> _Axis:
+    row, frame = constant(camera, axis), camera[_SIZE, 2]
+    centre = dot(row, pose.ray) / pose.depth
+    guarded = minimum(maximum(centre, GUARD[0] * frame), GUARD[1] * frame)
+    world = scaled(add(row, constant(camera, _Z), 0 - guarded), 1 / pose.depth)
+    local = rotate(world, 0 - pose.w, pose.xyz)
+    return _Axis(centre, guarded, world, local, multiply(local, pose.scale))
+
+
+@inline
+def _ellipse(x: Vector, y: Vector) -> _Ellipse:
+    xx, yy, minors = dot(x, x), dot(y, y), cross(x, y)
+    return _Ellipse(xx + FILTER, dot(x, y), yy + FILTER, dot(minors, minors) + FILTER * (xx + yy + FILTER), minors)
+
+
+@inline
+def _span(centre: Lanes, radius: Lanes, size: float) -> tuple[Lanes, Lanes]:
+    """The first block that has a pixel centre in reach, and one past the last."""
+    low, high = maximum(floor(centre - radius + 0.5), 0), minimum(floor(centre + radius - 0.5), size - 1)
+    return floor(low / at.BLOCK), where(high >= low, floor(high / at.BLOCK) + 1, 0)
+
+
+@inline
+def _project(fields: Fields, first: int, camera: Floats, footprints: Floats) -> None:
+    pose = _pose(fields, first, camera)
+    x, y = _axis(pose, camera, _X), _axis(pose, camera, _Y)
+    xx, xy, yy, det, minors = _ellipse(x.spread, y.spread)
+    peak = load(fields[3], first, 0) * sqrt(dot(minors, minors) / det)
+    reach = 2 * math.log(2) * log2(maximum(peak / MIN_ALPHA, 1))  # in variances, to where alpha is dropped
+    left, right = _span(x.centre, sqrt(reach * xx), camera[_SIZE, 0])
+    top, bottom = _span(y.centre, sqrt(reach * yy), camera[_SIZE, 1])
+    # A NaN or an overflow anywhere above fails one of these.
+    seen = (pose.depth > NEAR) & (peak >= MIN_ALPHA) & (det < 1e30) & (left < right) & (top < bottom)
+    shape = x.centre, y.centre, yy / det, 1 / yy, xy / yy, peak
+    for column, value in enumerate(shape + shade(fields[4], first, pose.ray) + (pose.depth, left, right, top, bottom)):
+        store(footprints, first, column, where(seen, value, 0))
+
+
+@inline
+def _ellipse_backward(x: Vector, y: Vector, d_footprints: Floats, first: int) -> tuple[Vector, Vector]:
+    _, xy, yy, det, minors = _ellipse(x, y)
+    d_kx, d_ky, d_shear = load_vector(d_footprints, first, at.KX)
+    d_log_peak = load(d_footprints, first, at.PEAK)
+    d_det = (-0.5 * d_log_peak - d_kx * (yy / det)) / det
+    d_xx, d_xy = FILTER * d_det, d_shear / yy
+    d_yy = d_xx + d_kx / det - (d_ky + d_shear * xy) / (yy * yy)
+    d_minors = scaled(minors, 2 * d_det + d_log_peak / dot(minors, minors))
+    return add(add(cross(y, d_minors), x, 2 * d_xx), y, d_xy), add(add(cross(d_minors, x), y, 2 * d_yy), x, d_xy)
+
+
+@inline
+def _axis_backward(pose: _Pose, axis: _Axis, forward: Vector, d_centre: Lanes, d_spread: Vector) -> tuple[Vector, ...]:
+    """The gradients of the ray, of the scale, and of a small turn about the splat's own axes."""
+    d_local = multiply(d_spread, pose.scale)
+    d_world = rotate(d_local, pose.w, pose.xyz)
+    d_centre -= where(axis.centre == axis.guarded, dot(d_world, forward) / pose.depth, 0)
+    d_depth = (d_centre * (axis.guarded - axis.centre) - dot(d_world, axis.world)) / pose.depth
+    d_ray = add(scaled(axis.world, d_centre), forward, d_depth)
+    return d_ray, multiply(d_spread, axis.local), cross(d_local, axis.local)
+
+
+@inline
+def _project_backward(fields: Fields, first: int, camera: Floats, d_footprints: Floats, d_fields: Fields) -> None:
+    pose, forward = _pose(fields, first, camera), constant(camera, _Z)
+    x, y = _axis(pose, camera, _X), _axis(pose, camera, _Y)
+    d_log_peak, d_colour = load(d_footprints, first, at.PEAK), load_vector(d_footprints, first, at.RED)
+    d_x, d_y = _ellipse_backward(x.spread, y.spread, d_footprints, first)
+    d_u, d_v = load(d_footprints, first, at.U), load(d_footprints, first, at.V)
+    by_x, by_y = _axis_backward(pose, x, forward, d_u, d_x), _axis_backward(pose, y, forward, d_v, d_y)
+    seen = load(d_footprints, first, at.GRADIENT_COLUMNS) > 0
+    d_ray = shade_backward(fields[4], first, pose.ray, d_colour, seen, d_fields[4])
+    d_turn = scaled(add(by_x[2], by_y[2]), 2 / pose.length)
+    store_vector(d_fields[0], first, 0, add(add(by_x[0], by_y[0]), d_ray), seen)
+    store_vector(d_fields[1], first, 0, add(by_x[1], by_y[1]), seen)
+    store(d_fields[2], first, 0, where(seen, 0 - dot(pose.xyz, d_turn), 0))
+    store_vector(d_fields[2], first, 1, add(cross(pose.xyz, d_turn), d_turn, pose.w), seen)
+    store(d_fields[3], first, 0, where(seen, d_log_peak / load(fields[3], first, 0), 0))
+
+
+@kernel
+def project(fields: Fields, camera: Floats, footprints: Floats) -> None:
+    """Fills `footprints` [N, FOOTPRINT_COLUMNS]."""
+    for batch in prange((len(footprints) + WIDTH - 1) // WIDTH):
+        _project(fields, np.int64(batch) * WIDTH, camera, footprints)
+
+
+@kernel
+def project_backward(fields: Fields, camera: Floats, d_footprints: Floats, d_fields: Fields) -> None:
+    """Fills `d_fields` from `d_footprints` [N, GRADIENT_COLUMNS + 1], whose last column is 0 for culled splats."""
+    for batch in prange((len(d_footprints) + WIDTH - 1) // WIDTH):
+        _project_backward(fields, np.int64(batch) * WIDTH, camera, d_footprints, d_fields)

@@ -1,0 +1,57 @@
+"""Three-vectors as tuples of lanes."""
+
+from typing import TypeAlias
+
+from pointsplat.render.cpu.jit import Floats, inline
+from pointsplat.render.cpu.lanes import Lanes, full, load, store, where
+
+Vector: TypeAlias = tuple[Lanes, Lanes, Lanes]
+
+
+@inline
+def constant(table: Floats, row: int) -> Vector:
+    return full(table[row, 0]), full(table[row, 1]), full(table[row, 2])
+
+
+@inline
+def load_vector(table: Floats, first: int, column: int) -> Vector:
+    return load(table, first, column), load(table, first, column + 1), load(table, first, column + 2)
+
+
+@inline
+def store_vector(table: Floats, first: int, column: int, a: Vector, keep: Lanes) -> None:
+    """Stores zeros outside the mask `keep`."""
+    for axis in range(3):
+        store(table, first, column + axis, where(keep, a[axis], 0))
+
+
+@inline
+def scaled(a: Vector, factor: Lanes) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@inline
+def add(a: Vector, b: Vector, factor: Lanes = 1.0) -> Vector:
+    return a[0] + b[0] * factor, a[1] + b[1] * factor, a[2] + b[2] * factor
+
+
+@inline
+def multiply(a: Vector, b: Vector) -> Vector:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@inline
+def dot(a: Vector, b: Vector) -> Lanes:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def rotate(a: Vector, w: Lanes, xyz: Vector) -> Vector:
+    """Turns `a` by a unit quaternion."""
+    twice = scaled(cross(xyz, a), full(2))
+    return add(add(a, twice, w), cross(xyz, twice))

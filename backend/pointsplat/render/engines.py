@@ -1,0 +1,30 @@
+"""Chooses the engine for a device."""
+
+import torch
+from torch import Tensor
+
+from pointsplat.capture.camera import Camera
+from pointsplat.render import cuda
+from pointsplat.render.cpu import engine as cpu
+from pointsplat.splats.gaussians import Gaussians
+
+
+def render(gaussians: Gaussians[Tensor], camera: Camera) -> Tensor:
+    """Premultiplied linear RGB and alpha [H, W, 4], in float32 on the Gaussians' device.
+
+    Differentiable in all five fields. Quaternions need not have unit length.
+    """
+    device = gaussians.means.device
+    gaussians = gaussians.map(Tensor.float)
+    if device.type == "cuda" and cuda.obstacle() is None:
+        return cuda.render(gaussians, camera)
+    return cpu.render(gaussians.map(Tensor.cpu), camera).to(device)
+
+
+def engine_report(device: torch.device) -> str:
+    """Which engine `render` uses for tensors on `device`, and why."""
+    fallback = f"numba on the CPU (threads: {cpu.thread_count()})"
+    if device.type == "cpu":
+        return fallback
+    obstacle = cuda.obstacle() if device.type == "cuda" else f"gsplat does not run on {device.type.upper()}"
+    return f"{fallback}, because {obstacle}" if obstacle else "gsplat on CUDA"
