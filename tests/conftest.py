@@ -1,6 +1,9 @@
+import json
 from pathlib import Path
 
 import pytest
+
+from pointsplat.link.local import LocalBackend
 
 ROOT = Path(__file__).parents[1]
 
@@ -18,3 +21,40 @@ def shared():
 def sample():
     """The bundled capture."""
     return ROOT / "sample"
+
+
+@pytest.fixture(scope="session")
+def backend():
+    """A real backend process, for the tests that leave it running."""
+    with LocalBackend(device="cpu") as backend:
+        yield backend
+
+
+@pytest.fixture
+def draw_capture(tmp_path):
+    """Draws a small capture of a ball, 1 m across, that rests on the floor and rolls along x. Z is up."""
+    import cv2
+    import numpy as np
+
+    from pointsplat.capture.camera import Camera, look_at
+
+    def draw(name="capture é 撮影", frames=range(5), colour=(40, 40, 200)):
+        root, entries = tmp_path / name, []
+        for index, angle in enumerate(np.arange(6) * np.pi / 3):
+            pose = look_at((3 * np.cos(angle), 3 * np.sin(angle), 0.6 + 0.4 * (index % 2)), (0, 0, 0.5))
+            camera = Camera(f"cam{index}", 96, 80, 150.0, 150.0, 48.0, 40.0, pose)
+            for step, frame in enumerate(frames):
+                x, y, depth = camera.project(np.array([[0.05 * step, 0, 0.5]]))[0]
+                mask = np.hypot(*np.meshgrid(np.arange(96) + 0.5 - x, np.arange(80) + 0.5 - y)) < 75 / depth
+                files = {
+                    "file_path": f"images/cam{index}/{frame:04}.png",
+                    "mask_path": f"masks/cam{index}/{frame:04}.png",
+                }
+                for file, pixels in zip(files.values(), (mask[..., None] * colour, mask * 255), strict=True):
+                    (root / file).parent.mkdir(parents=True, exist_ok=True)
+                    (root / file).write_bytes(cv2.imencode(".png", pixels.astype(np.uint8))[1])
+            entries.append(files | {"transform_matrix": (pose * [1, -1, -1, 1]).tolist()})
+        (root / "transforms.json").write_text(json.dumps({"fps": 25, "w": 96, "h": 80, "fl_x": 150, "frames": entries}))
+        return root
+
+    return draw

@@ -1,5 +1,7 @@
 """The key file: where a backend listens, and the secret that it accepts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -28,9 +30,19 @@ class Key(msgspec.Struct, frozen=True):
         except msgspec.DecodeError as error:
             raise PointSplatError(f"{path} is not a key file of `pointsplat serve`.") from error
 
-    def write(self, path: Path) -> None:
+    @contextmanager
+    def published(self, path: Path) -> Iterator[None]:
+        """Keeps the key in a file that only this user can read."""
+        if path.exists():
+            Key.read(path)  # refuses to replace anything but an earlier key
         with write_atomically(path, permissions=0o600) as stream:
             stream.write(msgspec.json.encode(self))
+        try:
+            yield
+        finally:
+            with suppress(PointSplatError):
+                if Key.read(path) == self:  # a later backend may have taken the file over
+                    path.unlink()
 
     @property
     def address(self) -> str:

@@ -1,0 +1,3 @@
+from pointsplat.cli import app
+
+app(prog_name="pointsplat")

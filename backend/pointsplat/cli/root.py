@@ -1,0 +1,27 @@
+"""What all commands share: how help and errors look."""
+
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from pointsplat.errors import PointSplatError
+
+
+class _PlainErrors(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:  # noqa: ANN401
+        try:
+            return super().invoke(ctx)
+        except PointSplatError as error:
+            typer.echo(f"Error: {error}", err=True)
+            raise typer.Exit(1) from error
+
+
+app = typer.Typer(
+    cls=_PlainErrors,
+    help="Turns multi-camera footage of an actor into a Gaussian-splat sequence.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # rich's help takes longer to import than the rest of the command
+)

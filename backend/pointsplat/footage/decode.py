@@ -1,0 +1,54 @@
+"""From a shot's file bytes to a view's pixels."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pointsplat.capture.shot import ImageFile, Shot
+from pointsplat.errors import PointSplatError
+from pointsplat.footage.view import View
+
+_TO_RGB = {1: cv2.COLOR_GRAY2RGB, 3: cv2.COLOR_BGR2RGB, 4: cv2.COLOR_BGRA2RGB}
+
+
+def decode_shot(shot: Shot) -> View:
+    pixels = _decode(shot.image, shot)
+    matte = _matte(_decode(shot.mask, shot)) if shot.mask else _alpha(pixels)
+    if matte is None:
+        raise _error(shot, shot.image, "has no transparency, and the calibration gives it no mask_path")
+    image = _to_bytes(cv2.cvtColor(pixels, _TO_RGB[pixels.shape[2]]), white=np.iinfo(pixels.dtype).max)
+    # Masks come as 0/1, 0/255, 16-bit or a palette colour: their brightest value is the subject.
+    return View(shot.camera, image, _to_bytes(matte, white=int(matte.max()) or 1))
+
+
+def _decode(file: ImageFile, shot: Shot) -> np.ndarray:
+    """Pixels [H, W, C] as stored: grey, BGR or BGRA."""
+    pixels = cv2.imdecode(np.frombuffer(file.data, np.uint8), cv2.IMREAD_UNCHANGED) if file.data else None
+    if pixels is None:
+        raise _error(shot, file, "is damaged, or is not a PNG, JPEG or WebP image")
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise _error(shot, file, "is not an 8-bit or 16-bit image")
+    (height, width), camera = pixels.shape[:2], shot.camera
+    if (width, height) != (camera.width, camera.height):
+        raise _error(shot, file, f"is {width}x{height}, but the calibration says {camera.width}x{camera.height}")
+    return np.atleast_3d(pixels)
+
+
+def _alpha(pixels: np.ndarray) -> np.ndarray | None:
+    """An alpha channel that is opaque all over says nothing about the subject."""
+    if pixels.shape[2] == 4 and pixels[..., 3].min() < np.iinfo(pixels.dtype).max:
+        return pixels[..., 3]
+    return None
+
+
+def _matte(pixels: np.ndarray) -> np.ndarray:
+    alpha = _alpha(pixels)
+    return np.maximum.reduce(cv2.split(pixels)[:3]) if alpha is None else alpha
+
+
+def _to_bytes(pixels: np.ndarray, white: int) -> NDArray[np.uint8]:
+    return np.asarray(cv2.convertScaleAbs(pixels, alpha=255 / white), np.uint8)
+
+
+def _error(shot: Shot, file: ImageFile, problem: str) -> PointSplatError:
+    return PointSplatError(f"Camera {shot.camera.name}, frame {shot.frame}: {file.name} {problem}.")
