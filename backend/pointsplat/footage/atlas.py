@@ -1,0 +1,66 @@
+"""All views of a frame in a few flat tensors, so that kernels can take cameras of mixed sizes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pointsplat.capture.camera import Camera
+from pointsplat.footage.outline import outline_distances
+from pointsplat.footage.view import View
+
+MARGIN = 8  # pixels kept around each mask
+RIM = 2.0  # pixels outside the mask that the networks still look at
+START, LEFT, TOP, WIDTH, HEIGHT, FRAME_WIDTH, FRAME_HEIGHT = range(7)  # the columns of Atlas.crops
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """P counts the pixels of each view's crop around the subject, M those on the subject or its rim."""
+
+    cameras: tuple[Camera, ...]
+    crops: Tensor  # [V, 7] int32
+    outline: Tensor  # [P], signed distance to the mask's edge, in pixels
+    rows: Tensor  # [P] int32, the pixel's place among the M, or -1
+    places: Tensor  # [M, 3] int32: view, x and y in the frame
+    rgba: Tensor  # [M, 4] uint8: sRGB and mask
+
+    @staticmethod
+    def of(views: Sequence[View]) -> "Atlas":
+        crops, outlines, chosen, places, colours, start = [], [], [], [], [], 0
+        for index, view in enumerate(views):
+            left, top, width, height = view.subject_box(MARGIN)
+            crop = view.cropped(left, top, width, height)
+            outline = outline_distances(crop.mask)
+            y, x = np.nonzero(outline < RIM)
+            crops.append((start, left, top, width, height, view.camera.width, view.camera.height))
+            outlines.append(outline.ravel())
+            chosen.append(start + y * width + x)
+            places.append(np.column_stack([np.full_like(x, index), x + left, y + top]).astype(np.int32))
+            colours.append(np.column_stack([crop.image[y, x], crop.mask[y, x]]))
+            start += width * height
+        rows = np.full(start, -1, np.int32)
+        rows[np.concatenate(chosen)] = np.arange(sum(map(len, chosen)))
+        arrays = np.array(crops, np.int32), np.concatenate(outlines), rows, np.vstack(places), np.vstack(colours)
+        return Atlas(tuple(view.camera for view in views), *map(torch.from_numpy, arrays))
+
+    def to(self, device: torch.device) -> "Atlas":
+        return replace(self, **{name: a.to(device) for name, a in vars(self).items() if isinstance(a, Tensor)})
+
+    def rows_at(self, view: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        """The rows of frame pixels, or -1 off the subject. The arguments broadcast together."""
+        crop = self.crops[view]
+        x, y = x - crop[..., LEFT], y - crop[..., TOP]
+        inside = (x >= 0) & (x < crop[..., WIDTH]) & (y >= 0) & (y < crop[..., HEIGHT])
+        return torch.where(inside, self.rows[(crop[..., START] + y * crop[..., WIDTH] + x) * inside], -1)
+
+
+def within_budget(view: View, pixels: int) -> View:
+    """The view, scaled down if its subject covers more than `pixels`."""
+    scale = math.sqrt(pixels / max(np.count_nonzero(view.mask), 1))
+    if scale >= 1:
+        return view
+    return view.resized(max(round(view.camera.width * scale), 2), max(round(view.camera.height * scale), 2))

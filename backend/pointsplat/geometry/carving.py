@@ -1,0 +1,113 @@
+"""Space carving: from masks to the visual hull, with no hint of bounds, units or up axis."""
+
+import math
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor
+
+from pointsplat.capture.camera import upright_rotation
+from pointsplat.errors import PointSplatError
+from pointsplat.footage.atlas import HEIGHT, LEFT, TOP, WIDTH, Atlas
+from pointsplat.geometry.field import Field, Grid
+from pointsplat.geometry.projection import lenses_of
+from pointsplat.geometry.silhouettes import judge
+
+TRUNCATION = 4.0  # voxels
+SEARCH_CELLS = 32  # along each side of the first cube
+MAX_SPLITS = 8
+CELLS_TO_MEASURE = 3_000  # inside the hull, before its area and volume are trusted
+CELL_RADIUS = 1.0  # half a diagonal, and some more for perspective
+VOXELS_PER_THICKNESS = 3.4  # about 14 mm on a person, however many people there are
+SURFACE_VOXELS = (9_000, 30_000)  # these bound the cost
+MAX_VOXELS = 3_000_000
+EMPTY_HULL = "The masks have no volume in common, so the hull is empty: check the calibration and the masks."
+
+
+def carve(atlas: Atlas, detail: float = 1.0, upright: NDArray[np.float64] | None = None) -> Field:
+    """The hull, on a grid sized to the subject. `detail` divides the voxel's width; `upright` [3, 3] turns the grid."""
+    grid, cells = _search(atlas, _stage_grid(atlas, upright_rotation(atlas.cameras) if upright is None else upright))
+    distances = _hull_distances(atlas, grid, cells)
+    if not (distances < 0).any():
+        raise PointSplatError(EMPTY_HULL)
+    cells = cells[distances < CELL_RADIUS]
+    corner = cells.amin(0) - 2
+    occupied = torch.zeros((cells.amax(0) + 3 - corner).int().tolist(), device=cells.device)
+    occupied[(cells - corner).long().unbind(1)] = 1
+    step = max(_voxel_width(distances) / detail, (occupied.numel() / MAX_VOXELS) ** (1 / 3))
+
+    grid = grid.rebased(corner, step)
+    near = resampled(F.max_pool3d(occupied[None], 3, 1, 1)[0] > 0, step)
+    field = torch.full(near.shape, TRUNCATION, device=cells.device)
+    field[near] = _hull_distances(atlas, grid, near.nonzero().float()).clamp(-TRUNCATION, TRUNCATION)
+    return Field(grid, field, torch.zeros_like(field))
+
+
+def resampled(volume: Tensor, step: float) -> Tensor:
+    """The nearest values of a volume [X, Y, Z] at every `step` voxels."""
+    for axis in (2, 1, 0):
+        places = torch.arange(int((volume.shape[axis] - 1) / step) + 1, device=volume.device) * step
+        volume = volume.index_select(axis, places.round().long())
+    return volume
+
+
+def _search(atlas: Atlas, grid: Grid) -> tuple[Grid, Tensor]:
+    """Splits the cells that may hold some of the hull, until they are small enough to measure it."""
+    device = atlas.outline.device
+    cells = torch.ones((SEARCH_CELLS,) * 3, device=device).nonzero().float()
+    eighths = torch.ones((2, 2, 2), device=device).nonzero()
+    for _ in range(MAX_SPLITS):
+        cells = cells[judge(atlas, grid, cells, CELL_RADIUS).hull_distances < CELL_RADIUS]
+        grid, cells = grid.rebased(torch.full((3,), -0.25), 0.5), (2 * cells[:, None] + eighths).flatten(0, 1)
+        if (_hull_distances(atlas, grid, cells) < 0).sum() >= CELLS_TO_MEASURE:
+            break
+    return grid, cells
+
+
+def _stage_grid(atlas: Atlas, upright: NDArray[np.float64]) -> Grid:
+    """An upright cube that reaches every camera from the point where their views of the subject meet."""
+    positions, across = np.array([camera.position for camera in atlas.cameras]), []
+    for camera, crop in zip(atlas.cameras, atlas.crops.tolist(), strict=True):
+        x, y = crop[LEFT] + crop[WIDTH] / 2, crop[TOP] + crop[HEIGHT] / 2
+        ray = camera.to_world[:3, :3] @ [(x - camera.cx) / camera.fx, (y - camera.cy) / camera.fy, 1]
+        across.append(np.eye(3) - np.outer(ray, ray) / (ray @ ray))
+    centre = np.linalg.lstsq(np.vstack(across), np.einsum("vij,vj->vi", across, positions).ravel())[0]
+    reach = float(np.linalg.norm(positions - centre, axis=1).max())
+    if reach == 0:
+        raise PointSplatError("All cameras stand in the same place: check the calibration.")
+    return Grid(upright.T, centre - upright.T @ np.full(3, reach), 2 * reach / (SEARCH_CELLS - 1))
+
+
+def _hull_distances(atlas: Atlas, grid: Grid, points: Tensor) -> Tensor:
+    verdicts = judge(atlas, grid, points)
+    distances = verdicts.hull_distances
+    near = (distances < TRUNCATION / 2).nonzero()[:, 0]
+    ghosts = _ghosts(atlas, grid, points[near], verdicts.witnesses[near], distances[near] < 0)
+    return distances.index_fill(0, near[ghosts], TRUNCATION)
+
+
+def _ghosts(atlas: Atlas, grid: Grid, points: Tensor, witnesses: Tensor, inside: Tensor) -> Tensor:
+    """Which points survive only because few cameras see them: in those, better-seen parts explain the mask."""
+    if len(points) == 0 or witnesses.min() >= 0.6 * witnesses.max():
+        return torch.zeros_like(inside)
+    needed = torch.zeros_like(witnesses)
+    for camera, lens in zip(atlas.cameras, lenses_of(atlas.cameras, grid, points.device), strict=True):
+        x, y, depth = torch.addmm(lens[:3, 3], points, lens[:3, :3].T).T
+        x, y = x / depth, y / depth
+        in_frame = (depth > 0) & (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height)
+        tile = (3 * lens[3, 3] / depth.abs().median()).clamp(min=2)  # three voxels wide, so that each is filled
+        columns = camera.width // 2 + 1
+        tiles = torch.where(in_frame, (y / tile).long() * columns + (x / tile).long(), 0)
+        best = witnesses.new_zeros(columns * (camera.height // 2 + 1))
+        best.scatter_reduce_(0, tiles, witnesses * (in_frame & inside), "amax")
+        needed += in_frame & (witnesses >= 0.6 * best[tiles])
+    return needed < 0.4 * witnesses
+
+
+def _voxel_width(distances: Tensor) -> float:
+    """In cells, from the distances [N] of the cells in and around the hull."""
+    volume, area = int((distances < 0).sum()), max(int((distances.abs() < 0.5).sum()), 1)
+    coarsest, finest = (math.sqrt(area / count) for count in SURFACE_VOXELS)
+    return min(max(volume / area / VOXELS_PER_THICKNESS, finest), coarsest)

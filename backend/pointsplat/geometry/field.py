@@ -1,0 +1,94 @@
+"""A solid, as signed distances on a voxel grid."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numba import prange
+from numpy.typing import NDArray
+from torch import Tensor
+
+from pointsplat.geometry.kernel import Kernel, inline
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Grid coordinates count voxels, whose centres lie on whole numbers. Their +Z is up."""
+
+    rotation: NDArray[np.float64]  # [3, 3], grid axes to world axes
+    origin: NDArray[np.float64]  # [3], where voxel (0, 0, 0) lies in the world
+    voxel: float  # in world units
+
+    @property
+    def to_world(self) -> NDArray[np.float64]:
+        return np.vstack([np.column_stack([self.rotation * self.voxel, self.origin]), [0, 0, 0, 1]])
+
+    def rebased(self, corner: Tensor, step: float) -> "Grid":
+        """A grid that starts at this one's point `corner` [3], with voxels `step` times as wide."""
+        shift = self.rotation @ corner.cpu().numpy() * self.voxel
+        return Grid(self.rotation, self.origin + shift, self.voxel * step)
+
+    def pose_of(self, to_world: NDArray[np.float64]) -> NDArray[np.float64]:
+        """A pose [4, 4] in the world as a pose in the grid."""
+        pose = np.eye(4)
+        pose[:3, :3] = self.rotation.T @ to_world[:3, :3]
+        pose[:3, 3] = self.rotation.T @ (to_world[:3, 3] - self.origin) / self.voxel
+        return pose
+
+    def world_points(self, points: Tensor) -> Tensor:
+        """Grid points [N, 3] in the world."""
+        matrix = points.new_tensor(self.to_world[:3])
+        return torch.addmm(matrix[:, 3], points, matrix[:, :3].T)
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    grid: Grid
+    distances: Tensor  # [X, Y, Z], in voxels, negative inside
+    doubt: Tensor  # [X, Y, Z], the expected error of those distances
+
+    def doubled(self) -> "Field":
+        """The same solid on voxels half as wide."""
+        size = [2 * side - 1 for side in self.distances.shape]
+        both = 2 * torch.stack([self.distances, self.doubt])[None]
+        distances, doubt = F.interpolate(both, size, mode="trilinear", align_corners=True)[0]
+        return Field(replace(self.grid, voxel=self.grid.voxel / 2), distances, doubt)
+
+
+def sample(volume: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+    """The values [N] and gradients [N, 3] of a volume [X, Y, Z] at grid points [N, 3]."""
+    found = points.new_empty(len(points), 4)
+    _sample([found], volume, points)
+    return found[:, 0], found[:, 1:]
+
+
+@inline
+def _straddle(position: float, size: int) -> tuple[int, float]:
+    position = min(max(position, 0.0), size - 1.0)
+    below = min(int(math.floor(position)), size - 2)
+    return below, position - below
+
+
+@inline
+def _trilinear(volume: NDArray[np.float32], x: float, y: float, z: float) -> float:
+    i, a = _straddle(x, volume.shape[0])
+    j, b = _straddle(y, volume.shape[1])
+    k, c = _straddle(z, volume.shape[2])
+    total = 0.0
+    for di in range(2):
+        for dj in range(2):
+            along_z = (1 - c) * volume[i + di, j + dj, k] + c * volume[i + di, j + dj, k + 1]
+            total += (a if di else 1 - a) * (b if dj else 1 - b) * along_z
+    return total
+
+
+@Kernel
+def _sample(found: NDArray[np.float32], volume: NDArray[np.float32], points: NDArray[np.float32]) -> None:
+    for n in prange(len(points)):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2]
+        found[n, 0] = _trilinear(volume, x, y, z)
+        found[n, 1] = _trilinear(volume, x + 0.5, y, z) - _trilinear(volume, x - 0.5, y, z)
+        found[n, 2] = _trilinear(volume, x, y + 0.5, z) - _trilinear(volume, x, y - 0.5, z)
+        found[n, 3] = _trilinear(volume, x, y, z + 0.5) - _trilinear(volume, x, y, z - 0.5)

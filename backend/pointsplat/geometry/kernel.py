@@ -1,0 +1,55 @@
+"""One loop, written once, compiled for the CPU's cores or for CUDA."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from importlib.util import find_spec
+from types import FunctionType
+from typing import Any
+
+import numba
+import torch
+from torch import Tensor
+
+CUDA_LAUNCH = (2048, 128)  # blocks and threads; each thread strides over its share of the loop
+
+inline = numba.njit(inline="always", fastmath=True, error_model="numpy")
+
+
+class Kernel:
+    """Wraps a function whose body is a `for i in prange(n)` loop that fills its leading arguments.
+
+    Without numba-cuda, and on MPS, the tensors visit the CPU.
+    """
+
+    def __init__(self, loop: Callable[..., None]) -> None:
+        self.loop = loop
+        self.on_cpu = numba.njit(parallel=True, fastmath=True, error_model="numpy", cache=True, nogil=True)(loop)
+
+    def __call__(self, outputs: Sequence[Tensor], *inputs: Tensor | float) -> None:
+        if outputs[0].is_cuda and compiles_for_cuda():
+            from numba import cuda
+
+            with cuda.gpus[outputs[0].device.index], warnings.catch_warnings(action="ignore"):
+                self.on_cuda[CUDA_LAUNCH](*outputs, *(a.contiguous() if isinstance(a, Tensor) else a for a in inputs))
+            return
+        results = [output.cpu() for output in outputs]
+        self.on_cpu(*(a.cpu().contiguous().numpy() if isinstance(a, Tensor) else a for a in (*results, *inputs)))
+        for output, result in zip(outputs, results, strict=True):
+            output.copy_(result)
+
+    @cached_property
+    def on_cuda(self) -> Any:  # noqa: ANN401
+        from numba import cuda
+
+        share = cuda.jit(device=True)(lambda count: range(cuda.grid(1), count, cuda.gridsize(1)))
+        return cuda.jit(fastmath=True)(FunctionType(self.loop.__code__, self.loop.__globals__ | {"prange": share}))
+
+
+@cache
+def compiles_for_cuda() -> bool:
+    if not torch.cuda.is_available() or find_spec("numba_cuda") is None:
+        return False
+    from numba import cuda
+
+    return bool(cuda.is_available())

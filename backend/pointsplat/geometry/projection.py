@@ -1,0 +1,74 @@
+"""Grid points into views: the per-point functions that the kernels share."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from pointsplat.capture.camera import Camera
+from pointsplat.footage.atlas import FRAME_HEIGHT, FRAME_WIDTH, HEIGHT, LEFT, START, TOP, WIDTH
+from pointsplat.geometry.field import Grid
+from pointsplat.geometry.kernel import inline
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int32]
+
+
+def lenses_of(cameras: Sequence[Camera], grid: Grid, device: torch.device) -> Tensor:
+    """[V, 4, 4]: each camera's projection of grid points, over a row with its centre and focal length."""
+    lenses = []
+    for camera in cameras:
+        intrinsics = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+        pose = grid.pose_of(camera.to_world)
+        lenses.append(
+            np.vstack([intrinsics @ np.linalg.inv(pose)[:3], [*pose[:3, 3], math.sqrt(camera.fx * camera.fy)]])
+        )
+    return torch.tensor(np.array(lenses), dtype=torch.float32, device=device)
+
+
+@inline
+def project(lenses: Floats, view: int, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """The point's pixel coordinates, and a pixel's width there in voxels, which is negative behind the camera."""
+    u = lenses[view, 0, 0] * x + lenses[view, 0, 1] * y + lenses[view, 0, 2] * z + lenses[view, 0, 3]
+    v = lenses[view, 1, 0] * x + lenses[view, 1, 1] * y + lenses[view, 1, 2] * z + lenses[view, 1, 3]
+    depth = lenses[view, 2, 0] * x + lenses[view, 2, 1] * y + lenses[view, 2, 2] * z + lenses[view, 2, 3]
+    inverse = 1 / max(depth, 1e-6)
+    return u * inverse, v * inverse, depth / lenses[view, 3, 3]
+
+
+@inline
+def towards(lenses: Floats, view: int, x: float, y: float, z: float) -> tuple[float, float, float, float]:
+    """The unit direction from the point to the camera, and the distance."""
+    dx, dy, dz = lenses[view, 3, 0] - x, lenses[view, 3, 1] - y, lenses[view, 3, 2] - z
+    length = math.sqrt(dx * dx + dy * dy + dz * dz) + 1e-9
+    return dx / length, dy / length, dz / length, length
+
+
+@inline
+def frame_clearance(crops: Ints, view: int, u: float, v: float) -> float:
+    """Pixels from (u, v) to the frame's nearest edge, negative outside."""
+    return min(min(u, crops[view, FRAME_WIDTH] - u), min(v, crops[view, FRAME_HEIGHT] - v))
+
+
+@inline
+def crop_corner(crops: Ints, view: int, u: float, v: float) -> tuple[int, float, float, float]:
+    """For bilinear sampling: the top left pixel's index, the weights right and down, and how far off the crop."""
+    x, y = u - 0.5 - crops[view, LEFT], v - 0.5 - crops[view, TOP]
+    near_x, near_y = min(max(x, 0.0), crops[view, WIDTH] - 1.0), min(max(y, 0.0), crops[view, HEIGHT] - 1.0)
+    column, row = min(int(near_x), crops[view, WIDTH] - 2), min(int(near_y), crops[view, HEIGHT] - 2)
+    off = math.sqrt((x - near_x) * (x - near_x) + (y - near_y) * (y - near_y))
+    return crops[view, START] + row * crops[view, WIDTH] + column, near_x - column, near_y - row, off
+
+
+@inline
+def outline_distance(crops: Ints, outline: Floats, view: int, u: float, v: float) -> float:
+    """Pixels from (u, v) to the mask's edge, negative inside. Off the crop it is a lower bound."""
+    index, right, down, off = crop_corner(crops, view, u, v)
+    below = index + crops[view, WIDTH]
+    upper = outline[index] + right * (outline[index + 1] - outline[index])
+    lower = outline[below] + right * (outline[below + 1] - outline[below])
+    distance = upper + down * (lower - upper)
+    return math.sqrt(distance * distance + off * off) if off > 0.5 and distance > 0 else distance

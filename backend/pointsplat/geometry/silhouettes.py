@@ -1,0 +1,74 @@
+"""What the masks say about a point."""
+
+from dataclasses import dataclass
+
+import torch
+from numba import prange
+from torch import Tensor
+
+from pointsplat.footage.atlas import Atlas
+from pointsplat.geometry.field import Grid
+from pointsplat.geometry.kernel import Kernel
+from pointsplat.geometry.projection import Floats, Ints, frame_clearance, lenses_of, outline_distance, project
+
+FAR = 1e4
+KEPT = 4  # the distances that each point remembers
+MIN_WITNESSES = 3  # two facing cameras agree on the whole corridor between them
+WITNESSES_PER_PARDON = (6, 14, 28)  # with this many, one, two or three masks may be wrong
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """A witness is a camera that has the point in frame. No other camera has a say."""
+
+    distances: Tensor  # [N, KEPT], voxels outside the silhouettes that it is furthest outside, falling
+    views: Tensor  # [N, KEPT] int32, whose silhouettes those are
+    witnesses: Tensor  # [N] int32
+
+    @property
+    def hull_distances(self) -> Tensor:
+        """[N], the signed distance to the hull, once the harshest masks are overruled."""
+        pardons = torch.bucketize(self.witnesses, self.witnesses.new_tensor(WITNESSES_PER_PARDON), right=True)
+        distances = self.distances.gather(1, pardons[:, None])[:, 0]
+        return torch.where(self.witnesses >= MIN_WITNESSES, distances, FAR)
+
+
+def judge(atlas: Atlas, grid: Grid, points: Tensor, radius: float = 0.0) -> Verdicts:
+    """Tests grid points [N, 3] against every mask. A camera that sees only part of `radius` cannot condemn it."""
+    distances = points.new_full((len(points), KEPT), -FAR)
+    views = points.new_zeros((len(points), KEPT), dtype=torch.int32)
+    witnesses = points.new_empty(len(points), dtype=torch.int32)
+    lenses = lenses_of(atlas.cameras, grid, points.device)
+    _judge([distances, views, witnesses], points, lenses, atlas.crops, atlas.outline, float(radius))
+    return Verdicts(distances, views, witnesses)
+
+
+@Kernel
+def _judge(
+    distances: Floats,
+    views: Ints,
+    witnesses: Ints,
+    points: Floats,
+    lenses: Floats,
+    crops: Ints,
+    outline: Floats,
+    radius: float,
+) -> None:
+    for n in prange(len(points)):
+        count = 0
+        for view in range(len(lenses)):
+            u, v, pixel = project(lenses, view, points[n, 0], points[n, 1], points[n, 2])
+            clearance = frame_clearance(crops, view, u, v) * pixel
+            if pixel <= 0 or clearance < -radius:
+                continue
+            count += 1
+            if clearance < radius:
+                continue
+            distance = outline_distance(crops, outline, view, u, v) * pixel
+            slot = KEPT
+            while slot > 0 and distance > distances[n, slot - 1]:
+                slot -= 1
+                if slot + 1 < KEPT:
+                    distances[n, slot + 1], views[n, slot + 1] = distances[n, slot], views[n, slot]
+                distances[n, slot], views[n, slot] = distance, view
+        witnesses[n] = count

@@ -1,0 +1,67 @@
+"""Transformer layers, over all tokens or within groups of them."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+WAVELENGTHS = (8.0, 512.0)  # of the rotary encoding, in voxels
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """G groups of consecutive tokens, padded to the longest, L."""
+
+    members: Tensor  # [G, L]
+    real: Tensor  # [G, L], false for padding
+    places: Tensor  # [N], where each token is among the G * L
+
+    @staticmethod
+    def of(labels: Tensor) -> "Groups":
+        """From each token's group [N], in rising order."""
+        sizes = labels.unique_consecutive(return_counts=True)[1]
+        steps = torch.arange(int(sizes.max()), device=labels.device)
+        real = steps < sizes[:, None]
+        return Groups(((sizes.cumsum(0) - sizes)[:, None] + steps) * real, real, real.flatten().nonzero()[:, 0])
+
+
+def rotary_phases(positions: Tensor, head_width: int) -> Tensor:
+    """[N, head_width / 2] complex turns for positions [N, 3], with which attention sees where tokens lie apart."""
+    shortest, longest = WAVELENGTHS
+    wavelengths = shortest * (longest / shortest) ** torch.linspace(0, 1, head_width // 6, device=positions.device)
+    angles = (positions[..., None] * (2 * torch.pi / wavelengths)).flatten(1)
+    angles = F.pad(angles, (0, head_width // 2 - angles.shape[1]))
+    return torch.complex(angles.cos(), angles.sin())
+
+
+class Layer(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attention_norm, self.mlp_norm = nn.LayerNorm(width, bias=False), nn.LayerNorm(width, bias=False)
+        self.query_norm, self.key_norm = nn.RMSNorm(width // heads, 1e-5), nn.RMSNorm(width // heads, 1e-5)
+        self.qkv, self.merge = nn.Linear(width, 3 * width, bias=False), nn.Linear(width, width, bias=False)
+        self.mlp = nn.Sequential(
+            nn.Linear(width, 4 * width, bias=False), nn.GELU(), nn.Linear(4 * width, width, bias=False)
+        )
+
+    def forward(self, x: Tensor, phases: Tensor | None, groups: Groups | None = None) -> Tensor:
+        """Tokens [N, C] in and out."""
+        query, key, value = self.qkv(self.attention_norm(x)).unflatten(1, (3, self.heads, -1)).unbind(1)
+        both = torch.stack([self.query_norm(query.float()), self.key_norm(key.float())], 1)
+        if phases is not None:
+            both = torch.view_as_real(torch.view_as_complex(both.unflatten(3, (-1, 2))) * phases[:, None, None])
+        qkv = torch.cat([both.flatten(3).to(value.dtype), value[:, None]], 1)
+        x = x + self.merge(_attend(qkv, groups))
+        return x + self.mlp(self.mlp_norm(x))
+
+
+def _attend(qkv: Tensor, groups: Groups | None) -> Tensor:
+    """[N, 3, heads, D] to [N, heads * D]."""
+    if groups is None:
+        return F.scaled_dot_product_attention(*qkv.permute(1, 2, 0, 3)[:, None])[0].transpose(0, 1).flatten(1)
+    grouped = qkv.index_select(0, groups.members.flatten()).unflatten(0, groups.members.shape)
+    query, key, value = grouped.permute(2, 0, 3, 1, 4)
+    mixed = F.scaled_dot_product_attention(query, key, value, attn_mask=groups.real[:, None, None])
+    return mixed.transpose(1, 2).flatten(2).flatten(0, 1).index_select(0, groups.places)

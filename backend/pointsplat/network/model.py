@@ -1,0 +1,55 @@
+"""Both learned stages, and their safetensors file."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+import safetensors
+import safetensors.torch
+from torch import nn
+
+from pointsplat.errors import PointSplatError
+from pointsplat.network.painter import Painter
+from pointsplat.network.tightener import Tightener, TightenerConfig
+from pointsplat.network.transformer import TransformerConfig
+
+PACKAGE = Path(__file__).parents[1]
+# The wheel holds the folder that a checkout keeps at its top.
+SHIPPED = (PACKAGE if (PACKAGE / "models").is_dir() else PACKAGE.parents[1]) / "models" / "pointsplat.safetensors"
+
+
+class ModelConfig(msgspec.Struct, frozen=True):
+    tightener: TightenerConfig = TightenerConfig()
+    transformer: TransformerConfig = TransformerConfig()
+
+
+class Model(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.tightener = Tightener(config.tightener)
+        self.painter = Painter(config.transformer)
+
+
+def save_model(model: Model, path: Path) -> None:
+    weights = {name: tensor.half().cpu() for name, tensor in model.state_dict().items()}
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(safetensors.torch.save(weights, {"config": msgspec.json.encode(model.config).decode()}))
+    partial.replace(path)
+
+
+def load_model(path: Path = SHIPPED) -> Model:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            model = Model(msgspec.json.decode((file.metadata() or {})["config"], type=ModelConfig))
+        model.load_state_dict(safetensors.torch.load_file(path))
+    except FileNotFoundError:
+        raise PointSplatError(f"The model {path} does not exist.") from None
+    except (OSError, KeyError, RuntimeError, msgspec.MsgspecError, safetensors.SafetensorError) as error:
+        raise PointSplatError(f"{path} is not a model that `pointsplat train` wrote.") from error
+    return model
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]

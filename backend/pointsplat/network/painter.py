@@ -1,0 +1,126 @@
+"""Anchors to Gaussians: the transformer, fed with what each anchor brings and predicting changes to its disc."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from pointsplat.device import mixed_precision
+from pointsplat.footage.atlas import Atlas
+from pointsplat.geometry import rotations
+from pointsplat.geometry.anchors import VIEWS_PER_ANCHOR, Anchors
+from pointsplat.geometry.colouring import Colouring, colour
+from pointsplat.geometry.discs import Residuals, discs
+from pointsplat.geometry.field import sample
+from pointsplat.geometry.raycast import DIRECTION
+from pointsplat.network.evidence import RAY_WIDTH, SILHOUETTE_WIDTH, ray_features, silhouette_features
+from pointsplat.network.pixels import PIXEL_WIDTH, PixelEncoder, Pixels, look_up
+from pointsplat.network.tokens import Patches, plucker, sample_patches
+from pointsplat.network.transformer import PointImageTransformer, Tokens, TransformerConfig, in_tokens
+from pointsplat.splats.gaussians import SH_DC, Gaussians
+
+VOXELS_PER_UNIT = 256.0  # of the frame that positions and rays are given in: about a person's height
+MAX_OFFSET = 2.0  # voxels
+SURFACE_WIDTH = 24
+BROUGHT_WIDTH = SURFACE_WIDTH + SILHOUETTE_WIDTH + VIEWS_PER_ANCHOR * RAY_WIDTH + (VIEWS_PER_ANCHOR + 1) * 4 + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    """All that the painter needs and no weight affects, so that training can use it many times."""
+
+    pixels: Pixels
+    anchors: Anchors
+    colouring: Colouring
+    start: Gaussians[Tensor]
+    brought: Tensor  # [N, BROUGHT_WIDTH]
+    tokens: Tokens  # without the anchors' learned features
+
+
+class Painter(nn.Module):
+    def __init__(self, config: TransformerConfig) -> None:
+        super().__init__()
+        self.pixels = PixelEncoder(blocks=1)
+        self.retouch = nn.Linear(PIXEL_WIDTH, 3, bias=False)
+        self.embed = nn.Sequential(
+            nn.Linear(BROUGHT_WIDTH + VIEWS_PER_ANCHOR * PIXEL_WIDTH, 128),
+            nn.SiLU(),
+            nn.Linear(128, config.anchor_width),
+        )
+        self.transformer = PointImageTransformer(config)
+        self.zero_heads()
+
+    def zero_heads(self) -> None:
+        """With zero heads the painter returns the plain discs."""
+        nn.init.zeros_(self.retouch.weight)
+        self.transformer.zero_heads()
+
+    @torch.no_grad()
+    def prepare(self, atlas: Atlas, pixels: Pixels, anchors: Anchors) -> Canvas:
+        colouring, config = colour(atlas, anchors), self.transformer.config
+        colours, middle = colouring.colours, anchors.points.mean(0)
+        unit_frame = anchors.field.grid.rebased(middle, VOXELS_PER_UNIT)
+        cameras = [replace(camera, to_world=unit_frame.pose_of(camera.to_world)) for camera in atlas.cameras]
+        patches = sample_patches(atlas, cameras, config.patch, config.image_tokens, middle.new_full((3,), 0.5))
+        centres = in_tokens(anchors.points).mean(1)
+        positions = torch.cat([centres, _patch_positions(patches, anchors, colouring)])
+        tokens = Tokens((centres - middle) / VOXELS_PER_UNIT, centres, patches.values, patches.places[:, 0], positions)
+        brought = _brought(atlas, anchors, colouring, colours, middle)
+        return Canvas(pixels, anchors, colouring, discs(anchors, colours), brought, tokens)
+
+    def forward(self, canvas: Canvas) -> Gaussians[Tensor]:
+        sightings, count = canvas.anchors.sightings, len(canvas.brought)
+        with mixed_precision(canvas.brought.device):
+            seen = look_up(self.pixels(canvas.pixels), sightings.rows, sightings.weights)
+            features = self.embed(torch.cat([canvas.brought.to(seen.dtype), seen.flatten(1)], 1))
+            heads = self.transformer(replace(canvas.tokens, anchors=in_tokens(features)))
+            retouched = 0.1 * self.retouch(seen).float()
+        offset, scale, rotation, opacity, tint, blend = (head[:count] for head in heads)
+        shares = ((canvas.colouring.trust + 1e-6).log() + 2 * blend).softmax(1)
+        mixed = (shares[..., None] * (canvas.colouring.samples + F.pad(retouched, (0, 0, 0, 1)))).sum(1)
+        sh = (mixed + 0.1 * tint - 0.5)[:, None] / SH_DC - canvas.start.sh
+        changes = Residuals(
+            _capped(offset / 2, MAX_OFFSET), _capped(scale, 2.0), rotation[:, 1:] / 2, 2 * opacity[:, 0], sh
+        )
+        return changes.applied(canvas.start, canvas.anchors.field.grid.voxel)
+
+
+def _capped(values: Tensor, limit: float) -> Tensor:
+    return limit * (values / limit).tanh()
+
+
+def _brought(atlas: Atlas, anchors: Anchors, colouring: Colouring, colours: Tensor, middle: Tensor) -> Tensor:
+    """Directions are given in each disc's own axes, as its offset and rotation are predicted in them."""
+    points, normals, field = anchors.points, anchors.normals, anchors.field
+    frames = rotations.facing(normals)[:, None]
+    axes = rotations.rotate(frames, torch.eye(3, device=points.device)[None])  # [N, 3, 3], an axis a row
+    rays = anchors.sightings.rays
+    ray = plucker((points - middle) / VOXELS_PER_UNIT, -rays[:, 0, DIRECTION])
+    rays = torch.cat([rays[..., DIRECTION] @ axes.transpose(1, 2), rays[..., DIRECTION.stop :]], 2)
+
+    grouped = in_tokens(points)
+    within = (grouped - grouped.mean(1, keepdim=True)).flatten(0, 1)[: len(points)]
+    # The field a little way along each axis tells how the surface curves, and how thin it is.
+    probes = points[:, None] + 1.5 * torch.cat([axes, -axes], 1)
+    bends = sample(field.distances, probes.flatten(0, 1))[0].view(-1, 6)
+    doubt = sample(field.doubt, points)[0][:, None]
+    spacing = torch.full_like(doubt, float(np.log(anchors.spacing)))
+    sparseness = normals.abs().amax(1, keepdim=True)
+    surface = (within / 2).clamp(-3, 3), normals, ray, bends, (doubt + 0.02).log() + 1.5, 2 * spacing, sparseness
+
+    shares = F.normalize(colouring.trust, p=1, dim=1)
+    disagreement = (8 * (colouring.samples - colours[:, None])).tanh().flatten(1)
+    seen = colouring.trust.sum(1, keepdim=True).log() / 2 + 1
+    outlines = silhouette_features(atlas, field.grid, points)
+    return torch.cat([*surface, 4 * colours - 2, outlines, ray_features(rays), disagreement, 2 * shares, seen], 1)
+
+
+def _patch_positions(patches: Patches, anchors: Anchors, colouring: Colouring) -> Tensor:
+    """[n, 3]: the middle of the anchors that each patch shows."""
+    shown = patches.of_rows[anchors.sightings.rows[..., 0]].flatten()
+    weights = (colouring.trust[:, :-1] * (anchors.sightings.weights[..., 0] > 0))[..., None]
+    terms = (F.pad(anchors.points, (0, 1), value=1.0)[:, None] * weights).flatten(0, 1)
+    sums = terms.new_zeros(len(patches.places) + 1, 4).index_add_(0, shown, terms)[:-1]
+    return sums[:, :3] / sums[:, 3:].clamp(min=1e-9)

@@ -1,0 +1,103 @@
+"""The learned prior that moves the hull onto the subject, by shape and by matching the views."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import msgspec
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from pointsplat.device import mixed_precision
+from pointsplat.footage.atlas import Atlas
+from pointsplat.geometry.field import Field
+from pointsplat.network.evidence import RAY_WIDTH, SHAPE_WIDTH, Evidence
+from pointsplat.network.pixels import PIXEL_WIDTH, PixelEncoder, Pixels, look_up
+from pointsplat.network.sparse.unet import Level, UNet, pyramid
+
+COARSE_REACH = 1.5  # voxels outside the surface that a coarse pass may fill; it may empty any inside
+FINE_REACH = 2.2  # voxels on either side of the surface
+
+
+class TightenerConfig(msgspec.Struct, frozen=True):
+    coarse_widths: tuple[int, ...] = (32, 64, 128, 128)
+    fine_widths: tuple[int, ...] = (32, 64, 64, 128)
+    views: int = 4
+    pixel_blocks: int = 2
+
+
+class Sculptor(nn.Module):
+    """Corrects signed distances on one size of voxel. Untrained, it changes nothing."""
+
+    def __init__(self, widths: Sequence[int], views: int) -> None:
+        super().__init__()
+        self.depth, self.pairs = len(widths), list(combinations(range(views), 2))
+        self.context = nn.Linear(SHAPE_WIDTH + views * RAY_WIDTH + 7, 64)
+        self.gates = nn.Linear(64, 16)
+        self.fuse = nn.Sequential(
+            nn.Linear(64 + (len(self.pairs) + 1) * PIXEL_WIDTH, 64), nn.SiLU(), nn.Linear(64, widths[0])
+        )
+        self.unet = UNet(widths)
+        self.head = nn.Linear(widths[0], 2)
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+
+    def forward(self, features: Tensor, evidence: Evidence, levels: Sequence[Level]) -> tuple[Tensor, Tensor]:
+        """Pixel features [M, PIXEL_WIDTH] to each voxel's distance [N] and doubt [N]."""
+        # Padding to a multiple of 16 lets the product use the fast matrix units.
+        known = F.pad(torch.cat([evidence.shape.to(features.dtype), evidence.rays.to(features.dtype)], 1), (0, 7))
+        context = F.silu(self.context(known))
+        gates = self.gates(context).sigmoid().split(1, 1)
+        seen = look_up(features, evidence.rows.transpose(0, 1), evidence.weights.transpose(0, 1)).unbind(0)
+        # Two views differ where the voxel is off the surface, or hidden from one: the gates tell those apart.
+        differences = [(seen[a] - seen[b]).abs() * gate for (a, b), gate in zip(self.pairs, gates, strict=False)]
+        x = self.unet(self.fuse(torch.cat([context, seen[0], *differences], 1)), levels)
+        change, doubt = self.head(x).float().unbind(1)
+        return evidence.distances + change, F.softplus(doubt)
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    sculptor: Sculptor
+    evidence: Evidence
+    result: Field
+
+
+class Tightener(nn.Module):
+    def __init__(self, config: TightenerConfig) -> None:
+        super().__init__()
+        self.views = config.views
+        self.pixels = PixelEncoder(config.pixel_blocks)
+        self.coarse = Sculptor(config.coarse_widths, config.views)
+        self.fine = Sculptor(config.fine_widths, config.views)
+
+    def forward(self, atlas: Atlas, pixels: Pixels, hull: Field, coarse: int = 2, fine: int = 1) -> Field:
+        """The subject's surface, on voxels half as wide as the hull's."""
+        for step in self.passes(atlas, pixels, hull, coarse, fine):
+            hull = step.result
+        return hull
+
+    @torch.no_grad()
+    def passes(self, atlas: Atlas, pixels: Pixels, field: Field, coarse: int, fine: int) -> Iterator[Pass]:
+        """Each pass judges what the cameras see by the surface that the pass before it left."""
+        with mixed_precision(pixels.inputs.device):
+            features = self.pixels(pixels)
+        for index in range(coarse + fine):
+            field = field.doubled() if index == coarse else field
+            if index < coarse:
+                step = self._pass(self.coarse, atlas, features, field, field.distances < COARSE_REACH)
+            else:
+                step = self._pass(self.fine, atlas, features, field, field.distances.abs() < FINE_REACH)
+            field = step.result
+            yield step
+
+    def _pass(self, sculptor: Sculptor, atlas: Atlas, features: Tensor, field: Field, chosen: Tensor) -> Pass:
+        evidence = Evidence.of(atlas, field, chosen, self.views)
+        if len(evidence.voxels) == 0:
+            return Pass(sculptor, evidence, field)
+        with mixed_precision(features.device):
+            distances, doubt = sculptor(features, evidence, pyramid(evidence.voxels, sculptor.depth))
+        where = evidence.voxels.unbind(1)
+        result = Field(field.grid, field.distances.index_put(where, distances), field.doubt.index_put(where, doubt))
+        return Pass(sculptor, evidence, result)
