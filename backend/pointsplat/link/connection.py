@@ -20,7 +20,8 @@ class Connection:
     """Never blocks. Each job has its own, so it cannot receive another job's late replies."""
 
     def __init__(self, key: Key) -> None:
-        self._socket: zmq.Socket = zmq.Context.instance().socket(zmq.DEALER)
+        context: zmq.SyncContext = zmq.Context.instance()
+        self._socket = context.socket(zmq.DEALER)
         self._socket.curve_serverkey = key.server_public.encode()
         self._socket.curve_publickey = key.client_public.encode()
         self._socket.curve_secretkey = key.client_secret.encode()

@@ -17,8 +17,10 @@ def find_placement(cameras: Sequence[Camera], gaussians: Gaussians[np.ndarray]) 
     rotation = upright_rotation(cameras)
     stride = 1 + len(gaussians.means) // _ENOUGH_SPLATS
     means, opacities = gaussians.means[::stride], gaussians.opacities[::stride]
-    solid = means[opacities >= np.nanmax(opacities) / 4] @ rotation.T
-    low, high = np.nanpercentile(solid, [0.1, 99.9], axis=0)  # stray splats must not move the floor
+    solid = (opacities >= np.nanmax(opacities) / 4) & np.isfinite(means).all(axis=1)
+    ordered = np.sort(means[solid] @ rotation.T, axis=0)
+    strays = len(ordered) // 1000  # which must not move the floor
+    low, high = ordered[strays], ordered[-1 - strays]
     scale = _metres_per_unit(high[2] - low[2])
     feet = np.append((low[:2] + high[:2]) / 2, low[2])
     placement = np.eye(4)

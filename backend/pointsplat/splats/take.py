@@ -91,8 +91,8 @@ class Take:
 def _read_manifest(file: Path) -> Manifest:
     try:
         fields = json.loads(file.read_bytes())
-        if msgspec.convert(fields, _Versioned).version > FORMAT_VERSION:
+        if msgspec.convert(fields, _Versioned, strict=False).version > FORMAT_VERSION:
             raise PointSplatError(f"{file} was written by a newer PointSplat: update to open it.")
-        return msgspec.convert(fields, Manifest)
+        return msgspec.convert(fields, Manifest, strict=False)
     except (OSError, ValueError) as error:
         raise PointSplatError(f"{file} is not a readable take: {error}.") from error
