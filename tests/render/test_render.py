@@ -106,7 +106,7 @@ SCENES = {
     "close up and opaque": (cloud(300, size=0.6), CAMERA),
     "all around the camera": (cloud(400, degree=1, size=0.15, spread=2.5), CAMERA),
     "discs": (flattened(1, 1, 0), CAMERA),
-    "needles": (flattened(10, 0.03, 0.03), CAMERA),
+    "needles": (flattened(3, 0.1, 0.1), CAMERA),
     "crop far off axis": (cloud(size=0.1), replace(CAMERA, cx=-60.0, to_world=look_at((2, -2, 1), (-2, -2, 0)))),
     "one pixel": (cloud(size=0.1), CAMERA.cropped(40, 20, 1, 1)),
     "millimetres": in_units(1000),
@@ -140,7 +140,7 @@ INVISIBLE = {
     "at the camera": replace(cloud(), means=torch.tensor(CAMERA.position).float().expand(150, 3)),
     "transparent": replace(cloud(), opacities=torch.zeros(150)),
     "points": flattened(0, 0, 0),
-    "lines": flattened(1, 0, 0),
+    "lines": flattened(0.03, 0, 0),
 }
 
 

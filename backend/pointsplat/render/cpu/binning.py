@@ -50,7 +50,7 @@ def _walk_chunk(footprints: Floats, first: int, columns: int, cursors: Ints, spl
 def _walk(footprints: Floats, columns: int, cursors: Ints, splats: Ints) -> None:
     """Advances `cursors` [chunks, tiles] by one for each entry, and writes the entries if there is room for any."""
     for chunk in prange(len(cursors)):
-        _walk_chunk(footprints, np.int64(chunk) * at.CHUNK, columns, cursors[chunk], splats)
+        _walk_chunk(footprints, chunk * at.CHUNK, columns, cursors[chunk], splats)
 
 
 @inline
@@ -70,4 +70,4 @@ def _sum_chunk(splats: Ints, runs: Ints, chunk: int, d_entries: Floats, d_footpr
 def sum_entries(splats: Ints, runs: Ints, d_entries: Floats, d_footprints: Floats) -> None:
     """Fills `d_footprints` [N, GRADIENT_COLUMNS + 1]. The last column marks the splats that have entries."""
     for chunk in prange(runs.shape[1] - 1):
-        _sum_chunk(splats, runs, np.int64(chunk), d_entries, d_footprints)
+        _sum_chunk(splats, runs, chunk, d_entries, d_footprints)

@@ -86,6 +86,8 @@ def _draw(splat: _Splat, canvas: Floats) -> None:
         for column in splat.columns:
             block = row * at.TILE + column
             clear = load(canvas, block, _CLEAR)
+            if not any_of(clear > OPAQUE):
+                continue
             weight = clear * _cover(splat, row, column, clear)[0]
             store(canvas, block, _CLEAR, clear - weight)
             for channel in range(3):
@@ -100,6 +102,8 @@ def _draw_backward(splat: _Splat, canvas: Floats, d_footprint: Floats) -> None:
         for column in splat.columns:
             block = row * at.TILE + column
             clear = load(canvas, block, _CLEAR)
+            if not any_of(clear > OPAQUE):
+                continue
             alpha, e, dy = _cover(splat, row, column, clear)
             weight = clear * alpha
             d_rgb = load(canvas, block, 0), load(canvas, block, 1), load(canvas, block, 2)

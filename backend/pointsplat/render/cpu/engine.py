@@ -28,7 +28,7 @@ def render(gaussians: Gaussians[Tensor], camera: Camera) -> Tensor:  # [H, W, 4]
 
 def thread_count() -> int:
     """Follows torch, so that one setting limits both."""
-    return min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)
+    return min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 class _Render(torch.autograd.Function):
@@ -54,7 +54,7 @@ class _Render(torch.autograd.Function):
         d_entries = np.empty((len(bins.splats), GRADIENT_COLUMNS), np.float32)
         composite_backward(lists, _start_threads(), _array(picture), _array(d_picture), d_entries)
         d_footprints = np.empty((len(lists.footprints), GRADIENT_COLUMNS + 1), np.float32)
-        sum_entries(*bins, d_entries, d_footprints)
+        sum_entries(bins.splats, bins.runs, d_entries, d_footprints)
         d_fields = [field.new_empty(field.shape) for field in fields]
         project_backward(_tables(*fields), packed, d_footprints, _tables(*d_fields))
         return None, *d_fields
@@ -62,8 +62,10 @@ class _Render(torch.autograd.Function):
 
 def _start_threads() -> Floats:
     """Returns a canvas for each. Torch aligns them to cache lines, which numpy would not."""
-    threads = thread_count()
+    threads, torch_threads = thread_count(), torch.get_num_threads()
     numba.set_num_threads(threads)
+    if torch.get_num_threads() != torch_threads:  # starting numba's pool resets the OpenMP runtime that they share
+        torch.set_num_threads(torch_threads)
     return torch.empty(threads, *CANVAS, dtype=torch.float32, device="cpu").numpy()
 
 

@@ -13,19 +13,24 @@ Ints: TypeAlias = NDArray[np.int32]
 Codegen: TypeAlias = Any  # numba's and llvmlite's compiler objects
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-FASTMATH = ("contract", "arcp", "nsz", "reassoc")  # NaN and infinity keep their meaning: culling relies on it
-_OPTIONS: dict[str, Any] = {"fastmath": set(FASTMATH), "error_model": "numpy", "no_cfunc_wrapper": True}
+# NaN keeps its meaning, for culling. Reassociation would round differently when loaded from the cache.
+FASTMATH = "contract", "arcp", "nsz"
+_ALL_BUT_PRANGE = "comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion"
+
+
+def _compile(function: Function, **options: object) -> Function:
+    njit: Codegen = numba.njit
+    return cast(Function, njit(function, fastmath=set(FASTMATH), error_model="numpy", no_cfunc_wrapper=True, **options))
 
 
 def kernel(function: Function) -> Function:
-    """A multi-threaded entry point. Its cache notices edits to its own file only."""
-    only_prange = dict.fromkeys(("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "fusion"), False)
-    return cast(Function, numba.njit(parallel=only_prange, cache=True, nogil=True, **_OPTIONS)(function))
+    """A multi-threaded entry point. Its cache notices edits to its own file only: touch that after editing a part."""
+    return _compile(function, parallel=dict.fromkeys(_ALL_BUT_PRANGE, False), cache=True, nogil=True)
 
 
 def inline(function: Function) -> Function:
     """A part of a kernel. It cannot allocate, and so spends nothing on reference counts."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+    return _compile(function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
 
 
 @intrinsic

@@ -71,28 +71,30 @@ def _function(result: Codegen, build: Codegen) -> Callable[..., Lanes]:
 def _llvm(builder: Codegen, name: str, result: Codegen, *args: Codegen) -> Codegen:
     kind = ir.FunctionType(result, [arg.type for arg in args])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
-    return builder.call(function, args, fastmath=FASTMATH)
+    return builder.call(function, args, fastmath=["reassoc"])  # lets a sum over lanes be a tree
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _form in _name, f"i{_name}":
         _operator(
-            getattr(operator, _form), _LANES, lambda ir, a, b, i=_instruction: getattr(ir, i)(a, b, flags=FASTMATH)
+            getattr(operator, _form), _LANES, lambda code, a, b, i=_instruction: getattr(code, i)(a, b, flags=FASTMATH)
         )
 for _name, _sign in {"lt": "<", "gt": ">", "ge": ">=", "eq": "=="}.items():
-    _operator(getattr(operator, _name), _MASK, lambda ir, a, b, sign=_sign: ir.fcmp_ordered(sign, a, b))
-_operator(operator.and_, _MASK, lambda ir, a, b: ir.and_(a, b))
+    _operator(getattr(operator, _name), _MASK, lambda code, a, b, sign=_sign: code.fcmp_ordered(sign, a, b))
+_operator(operator.and_, _MASK, lambda code, a, b: code.and_(a, b))
 
 full = _function(_LANES, lambda _, x: x)
-where = _function(_LANES, lambda ir, mask, a, b: ir.select(mask, a, b))
-minimum = _function(_LANES, lambda ir, a, b: ir.select(ir.fcmp_ordered("<", a, b), a, b))  # b where a is NaN
-maximum = _function(_LANES, lambda ir, a, b: ir.select(ir.fcmp_ordered(">", a, b), a, b))
-sqrt = _function(_LANES, lambda ir, x: _llvm(ir, "sqrt", _FLOATS, x))
-floor = _function(_LANES, lambda ir, x: _llvm(ir, "floor", _FLOATS, x))
-total = _function(types.float32, lambda ir, x: _llvm(ir, "vector.reduce.fadd", _FLOATS.element, _FLOATS.element(0), x))
-any_of = _function(types.boolean, lambda b, mask: cgutils.is_not_null(b, b.bitcast(mask, ir.IntType(WIDTH))))
-_from_bits = _function(_LANES, lambda ir, x: ir.bitcast(ir.fptosi(x, _INTS), _FLOATS))
-_to_bits = _function(_LANES, lambda ir, x: ir.sitofp(ir.bitcast(x, _INTS), _FLOATS))
+where = _function(_LANES, lambda code, mask, a, b: code.select(mask, a, b))
+minimum = _function(_LANES, lambda code, a, b: code.select(code.fcmp_ordered("<", a, b), a, b))  # b where a is NaN
+maximum = _function(_LANES, lambda code, a, b: code.select(code.fcmp_ordered(">", a, b), a, b))
+sqrt = _function(_LANES, lambda code, x: _llvm(code, "sqrt", _FLOATS, x))
+floor = _function(_LANES, lambda code, x: _llvm(code, "floor", _FLOATS, x))
+total = _function(
+    types.float32, lambda code, x: _llvm(code, "vector.reduce.fadd", _FLOATS.element, _FLOATS.element(0), x)
+)
+any_of = _function(types.boolean, lambda code, mask: cgutils.is_not_null(code, code.bitcast(mask, ir.IntType(WIDTH))))
+_from_bits = _function(_LANES, lambda code, x: code.bitcast(code.fptosi(x, _INTS), _FLOATS))
+_to_bits = _function(_LANES, lambda code, x: code.sitofp(code.bitcast(x, _INTS), _FLOATS))
 
 
 def _address(context: Codegen, builder: Codegen, signature: Codegen, args: Codegen, lane: int | None) -> Codegen:
@@ -110,12 +112,13 @@ def _address(context: Codegen, builder: Codegen, signature: Codegen, args: Codeg
 
 @intrinsic
 def _load(_: Codegen, array: Codegen, row: Codegen, column: Codegen) -> Codegen:
-    def build(context: Codegen, builder: Codegen, *call: Codegen) -> Codegen:
+    def build(context: Codegen, builder: Codegen, signature: Codegen, args: Codegen) -> Codegen:
         if array.ndim == 3:
-            return builder.load(_address(context, builder, *call, None), align=4)
+            return builder.load(_address(context, builder, signature, args, None), align=4)
         value = _FLOATS(None)
         for lane in range(WIDTH):
-            value = builder.insert_element(value, builder.load(_address(context, builder, *call, lane)), _INT(lane))
+            element = builder.load(_address(context, builder, signature, args, lane))
+            value = builder.insert_element(value, element, _INT(lane))
         return value
 
     return _LANES(array, row, column), build

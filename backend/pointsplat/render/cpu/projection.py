@@ -158,11 +158,11 @@ def _project_backward(fields: Fields, first: int, camera: Floats, d_footprints: 
 def project(fields: Fields, camera: Floats, footprints: Floats) -> None:
     """Fills `footprints` [N, FOOTPRINT_COLUMNS]."""
     for batch in prange((len(footprints) + WIDTH - 1) // WIDTH):
-        _project(fields, np.int64(batch) * WIDTH, camera, footprints)
+        _project(fields, batch * WIDTH, camera, footprints)
 
 
 @kernel
 def project_backward(fields: Fields, camera: Floats, d_footprints: Floats, d_fields: Fields) -> None:
     """Fills `d_fields` from `d_footprints` [N, GRADIENT_COLUMNS + 1], whose last column is 0 for culled splats."""
     for batch in prange((len(d_footprints) + WIDTH - 1) // WIDTH):
-        _project_backward(fields, np.int64(batch) * WIDTH, camera, d_footprints, d_fields)
+        _project_backward(fields, batch * WIDTH, camera, d_footprints, d_fields)
