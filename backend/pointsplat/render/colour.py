@@ -13,7 +13,7 @@ def to_linear(srgb: Tensor) -> Tensor:  # [...]
 
 def to_srgb(linear: Tensor) -> Tensor:  # [...]
     # Without the clamp, the unused branch's infinite slope at 0 would turn gradients into NaN.
-    curve = (1 + OFFSET) * linear.clamp_min(KNEE / SLOPE) ** (1 / GAMMA) - OFFSET
+    curve = (1 + OFFSET) * torch.exp(linear.clamp_min(KNEE / SLOPE).log() / GAMMA) - OFFSET  # faster than **
     return torch.where(linear < KNEE / SLOPE, linear * SLOPE, curve)
 
 
