@@ -27,7 +27,7 @@ class Avatar:
     body_faces: int
     positions: NDArray  # [V, 3] int16, in POSITION_STEP
     faces: NDArray  # [F, 3] uint16
-    uv: NDArray  # [F, 3, 2] uint16, in UV_STEPS
+    uv: NDArray  # [3F, 2] uint16, in UV_STEPS
     colours: NDArray  # [V, 3] uint8
     bones: NDArray  # [V, 4] uint8
     weights: NDArray  # [V, 4] uint8

@@ -49,7 +49,7 @@ class Figure:
 
 
 def at_rest(avatar: Avatar) -> Figure:
-    rest, uv = avatar.positions * POSITION_STEP, avatar.uv / np.float32(UV_STEPS)
+    rest, uv = avatar.positions * POSITION_STEP, avatar.uv.reshape(-1, 3, 2) / np.float32(UV_STEPS)
     mesh = Mesh(rest, avatar.faces.astype(np.int64), uv, decode(avatar.body_image), avatar.colours / 255)
     return Figure(avatar, mesh, rest, avatar.joints, avatar.skin_weights(), bone_transforms(avatar.joints, {}))
 

@@ -83,6 +83,12 @@ def number_edges(faces: NDArray) -> tuple[NDArray, NDArray]:
     return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1), index
 
 
+def islands(edges: NDArray, count: int) -> NDArray:
+    """A label [V] that vertices share if the edges [E, 2] connect them."""
+    graph = sparse.csr_array((np.ones(len(edges)), (edges[:, 0], edges[:, 1])), (count, count))
+    return connected_components(graph, directed=False)[1]
+
+
 def caps(faces: NDArray, count: int) -> tuple[sparse.csr_array, NDArray, NDArray]:
     """Fans that close every hole: a matrix [H, V] that gives their hubs, their faces, and the corners they leave."""
     edges, (_, index) = edges_of(faces), number_edges(faces)
@@ -94,8 +100,7 @@ def caps(faces: NDArray, count: int) -> tuple[sparse.csr_array, NDArray, NDArray
     rank = np.arange(len(corners)) - np.searchsorted(index[corners], index[corners])
     corners = corners[rank < excess[corners]]
     a, b = edges[corners].T
-    _, labels = connected_components(sparse.csr_array((np.ones(len(a)), (a, b)), (count, count)), directed=False)
-    holes, hole, sizes = np.unique(labels[a], return_inverse=True, return_counts=True)
+    holes, hole, sizes = np.unique(islands(edges[corners], count)[a], return_inverse=True, return_counts=True)
     hubs = sparse.csr_array((1 / sizes[hole], (hole, a)), (len(holes), count))
     return hubs, np.stack([b, a, count + hole], axis=1), corners
 

@@ -9,13 +9,15 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
+from pointsplat.capture.camera import Camera, look_at
 from pointsplat.errors import PointSplatError
 from pointsplat.training.scenes.avatars import POSITION_STEP, UV_STEPS, Avatar, decode, save_avatars
 from pointsplat.training.scenes.gltf import Glb, Primitive
-from pointsplat.training.scenes.mesh import Mesh, caps
+from pointsplat.training.scenes.mesh import Mesh, caps, compact, edges_of, islands, unit
+from pointsplat.training.scenes.raster import faces_seen
 from pointsplat.training.scenes.skeleton import BONES, SIDES, Pose, bone_transforms, frame, share, skinned
 
-SAMPLE_AVATAR = "Hispanic_M_1_Casual"
+SAMPLE_AVATAR = "MENA_M_1_Casual"
 HIDDEN_PARTS = ("teeth", "gland", "tongue")
 WHITE = np.full((4, 4, 3), 255, np.uint8)
 
@@ -58,6 +60,22 @@ def _welded(part: Primitive, bone_of_node: NDArray) -> Skin:
     ), weights
 
 
+def _without_mouth(mesh: Mesh, weights: NDArray) -> Skin:
+    """Drops the head's largest hidden patch. Left in, the mouth would be a cave that no camera can see into."""
+    on_head = (weights[mesh.faces, BONES["Head"]] + weights[mesh.faces, BONES["Neck"]] > 0.5).all(1)
+    head, views = mesh.faces[on_head].astype(np.uint32), np.zeros(len(mesh.faces))
+    centre = mesh.vertices[head].mean((0, 1))
+    for direction in unit(np.random.default_rng(0).normal([0, -0.3, 0], [1, 1, 0.6], (40, 3))):
+        camera = Camera("", 600, 600, 1600, 1600, 300, 300, look_at(centre + direction, centre))
+        views[on_head] += np.bincount(faces_seen(mesh.vertices, head, camera), minlength=len(head)) > 0
+    hidden = np.ones(len(weights), bool)
+    hidden[mesh.faces[~on_head | (views > 4)]] = False
+    edges = edges_of(mesh.faces)
+    patches = islands(edges[hidden[edges].all(1)], len(weights))
+    kept = ~(hidden & (patches == np.bincount(patches).argmax()))[mesh.faces].any(1)
+    return mesh.part(kept), weights[compact(mesh.faces[kept])[0]]
+
+
 def _dense(bones: NDArray, weights: NDArray) -> NDArray:
     dense = np.zeros((len(bones), len(BONES)))
     np.add.at(dense, (np.arange(len(bones))[:, None], bones), weights)
@@ -66,7 +84,7 @@ def _dense(bones: NDArray, weights: NDArray) -> NDArray:
 
 def _avatar(name: str, body: list[Skin], wig: list[Skin], joints: NDArray, dressed: bool) -> Avatar:
     tables, faces, uv = [], [], []
-    for mesh, weights in body + wig:
+    for mesh, weights in [_without_mouth(*body[0]), *body[1:], *wig]:
         table, start = np.hstack([mesh.vertices, mesh.tint, weights]), sum(len(rows) for rows in tables)
         hubs, fans, corners = caps(mesh.faces, len(table))
         tables += [table, hubs @ table]
@@ -82,7 +100,7 @@ def _avatar(name: str, body: list[Skin], wig: list[Skin], joints: NDArray, dress
         sum(len(part) for part in faces[: len(body)]),
         np.rint(vertices / POSITION_STEP).astype(np.int16),
         np.concatenate(faces).astype(np.uint16),
-        np.rint(np.concatenate(uv) * UV_STEPS).astype(np.uint16),
+        np.rint(np.concatenate(uv) * UV_STEPS).astype(np.uint16).reshape(-1, 2),
         np.rint(tint * 255).astype(np.uint8),
         bones.astype(np.uint8),
         np.rint(np.take_along_axis(weights, bones, 1) * 255).astype(np.uint8),
@@ -149,7 +167,7 @@ def _borrowed_skin(vertices: NDArray, head: NDArray, donor: Avatar) -> NDArray:
         return (points - nose) / (points[:, 2].max() - nose[2])
 
     texture, corners = decode(donor.body_image), donor.faces[: donor.body_faces].ravel()
-    x, y = (donor.uv[: donor.body_faces].reshape(-1, 2) / UV_STEPS * (len(texture) - 1)).astype(int).T
+    x, y = (donor.uv[: len(corners)] / UV_STEPS * (len(texture) - 1)).astype(int).T
     colours, on_head = texture[y, x] / 255, share(donor.skin_weights(), "Head")[corners] > 0.5
     tint = np.tile(np.median(colours[on_head], axis=0), (len(vertices), 1))
     tree = KDTree(from_nose(donor.positions[corners[on_head]] * POSITION_STEP))

@@ -43,7 +43,7 @@ def arm(wrist: ArrayLike, elbow: ArrayLike, twist: float = 0.0, flex: float = 0.
     towards, bend = unit(wrist), np.arccos(np.clip(np.linalg.norm(np.asarray(wrist)), 0.3, 0.997))
     sideways = frame(towards, elbow)[:, 2]
     upper = towards * np.cos(bend) + sideways * np.sin(bend)
-    shoulder = turn(y=-14 * upper[2] - 6, z=10 * upper[1])
+    shoulder = turn(y=-17 * upper[2] - 4, z=10 * upper[1])
     return {
         "Shoulder": shoulder,
         "Arm": shoulder.T @ frame(upper, np.cross(towards, sideways)),
@@ -58,7 +58,8 @@ def fingers(curls: ArrayLike, spread: float = 0.0) -> Pose:
     for number, (finger, curl) in enumerate(zip(FINGERS, np.broadcast_to(curls, 5), strict=True)):
         bent = turn(y=curl) if number else turn(x=curl * 0.2, z=curl * 0.35)
         pose |= {f"Hand{finger}{joint}": bent for joint in (2, 3)}
-        pose[f"Hand{finger}1"] = turn(z=spread * (number - 2.3)) @ bent
+        splay = turn(z=spread * (number - 2.3)) if number else turn(x=-15, z=14 - 2.5 * spread)
+        pose[f"Hand{finger}1"] = splay @ bent
     return pose
 
 

@@ -67,7 +67,7 @@ def render(stage: Stage, camera: Camera) -> View:
     """The subject's own colour, not multiplied by its coverage, and that coverage."""
     image = np.zeros((camera.height, camera.width, 3), np.uint8)
     mask = np.zeros(image.shape[:2], np.uint8)
-    screen, (left, top, right, bottom) = _project(stage, camera, SAMPLES)
+    screen, (left, top, right, bottom) = _project(stage.vertices, camera, SAMPLES)
     if right > left and bottom > top:
         window = np.s_[top:bottom, left:right]
         seen, nearness = _rasterise(screen, stage.faces, (right - left) * SAMPLES, (bottom - top) * SAMPLES)
@@ -80,9 +80,14 @@ def render(stage: Stage, camera: Camera) -> View:
 def covered_pixels(stage: Stage, camera: Camera) -> float:
     """A quick estimate of how many pixels the subject covers."""
     small = camera.resized(camera.width // 8, camera.height // 8)
-    screen, (left, top, right, bottom) = _project(stage, small, 1)
-    seen, _ = _rasterise(screen, stage.faces, max(right - left, 0), max(bottom - top, 0))
-    return float(np.count_nonzero(seen)) * (camera.fx / small.fx) * (camera.fy / small.fy)
+    return len(faces_seen(stage.vertices, stage.faces, small)) * (camera.fx / small.fx) * (camera.fy / small.fy)
+
+
+def faces_seen(vertices: NDArray, faces: NDArray, camera: Camera) -> NDArray:
+    """The face [N] at the centre of each pixel that has one."""
+    screen, (left, top, right, bottom) = _project(vertices, camera, 1)
+    seen, _ = _rasterise(screen, faces, max(right - left, 0), max(bottom - top, 0))
+    return seen[seen > 0] - 1
 
 
 def _sheen(stage: Stage, camera: Camera) -> NDArray:
@@ -94,10 +99,10 @@ def _sheen(stage: Stage, camera: Camera) -> NDArray:
     return 255 * lights.sheen * np.exp(np.float32(lights.gloss) * (alignment - 1))
 
 
-def _project(stage: Stage, camera: Camera, samples: int) -> tuple[NDArray, tuple[int, int, int, int]]:
+def _project(vertices: NDArray, camera: Camera, samples: int) -> tuple[NDArray, tuple[int, int, int, int]]:
     """Vertices as x, y and 1 / depth [V, 3] on the sample grid of the window that they cover, and that window."""
     lens = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
-    return _to_window(stage.vertices, lens @ camera.from_world[:3], camera.width, camera.height, samples)
+    return _to_window(vertices, lens @ camera.from_world[:3], camera.width, camera.height, samples)
 
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
