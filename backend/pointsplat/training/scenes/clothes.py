@@ -20,15 +20,18 @@ from pointsplat.training.scenes.mesh import (
 )
 from pointsplat.training.scenes.noise import log_uniform, pick, waves
 from pointsplat.training.scenes.shapes import circle, loft
-from pointsplat.training.scenes.skeleton import frame, share
+from pointsplat.training.scenes.skeleton import SIDES, frame, share
 
-LONGEST_EDGE = 0.02  # metres, on average; coarser cloth cannot hold folds
+LONGEST_EDGE = 0.012  # metres, on average; coarser cloth cannot hold folds
 
 
 def outfit(rng: Generator, figure: Figure) -> list[Mesh]:
     """Clothes over the figure's own, if it has any."""
     dressed, clothes = figure.avatar.dressed, []
-    style = pick(rng, {"own": 1.6 * dressed, "separates": 5, "untucked": 1.6, "skirt": 1, "dress": 0.8, "coat": 0.8})
+    # A skirt is solid, which is far from true once the knees are apart or raised.
+    hangs = 1 if figure.place("Hips")[2] > 0.93 * figure.joint("Hips")[2] and _stride(figure) < 0.4 else 0.25
+    odds = {"own": 2.2 * dressed, "separates": 5, "untucked": 1.8 * hangs}
+    style = pick(rng, odds | dict.fromkeys(("skirt", "dress", "coat"), 0.9 * hangs))
     if style == "own":
         return []
     upper, lower, waist = fabric(rng), fabric(rng), figure.joint("Hips")[2] + rng.uniform(-0.02, 0.06)
@@ -43,10 +46,32 @@ def outfit(rng: Generator, figure: Figure) -> list[Mesh]:
         flare = rng.uniform(0, 0.25 if style in ("skirt", "dress") else 0.08)
         cloth = lower if style == "skirt" else upper
         clothes.append(_skirt(rng, figure, waist + 0.06, waist * (1 - length), ease, flare, cloth))
-    if rng.random() < (0.3 if dressed else 0.85):
-        inside = figure.joint("LeftFoot")[2] + log_uniform(rng, 0.01, 0.2) - figure.rest[:, 2]
-        clothes.append(shell(rng, figure, inside, 0.004, fabric(rng), smoothing=20))
-    return clothes
+    return clothes + (_shoes(rng, figure) if rng.random() < (0.2 if dressed else 0.85) else [])
+
+
+def _stride(figure: Figure) -> float:
+    return float(np.linalg.norm(figure.place("LeftLeg") - figure.place("RightLeg")))
+
+
+def _shoes(rng: Generator, figure: Figure) -> list[Mesh]:
+    """Rings that wrap each foot from the sole up."""
+    texture, shoes, around = fabric(rng), [], np.pad(circle(48), ((0, 0), (0, 1)))
+    levels = np.linspace(0, figure.joint("LeftFoot")[2] + log_uniform(rng, 0.005, 0.1), 14)
+    tint = np.ones((len(levels) * 48 + 2, 3))
+    tint[: 3 * 48] = log_uniform(rng, 0.3, 2.5)  # the sole
+    for side, sign in SIDES.items():
+        foot, rings = figure.rest[(figure.rest[:, 0] * sign > 0) & (figure.rest[:, 2] < levels[-1] + 0.04)], []
+        for level in levels:
+            above = foot[foot[:, 2] > level - 0.012]
+            centre = np.append(above[:, :2].mean(0), level - 0.003)
+            rings.append(centre + (_wrapped(above - centre, around) + 0.005)[:, None] * around)
+        shoes.append(figure.attach(replace(loft(_smoothed(np.array(rings), 1), texture), tint=tint), f"{side}Foot"))
+    return shoes
+
+
+def _wrapped(points: NDArray, directions: NDArray) -> NDArray:
+    """How far [S] the points' convex outline reaches in each of a plane's directions [S, 3]."""
+    return ((points @ directions.T).max(0) / np.maximum(directions @ directions.T, 1e-3)).min(1)
 
 
 def _shirt(rng: Generator, figure: Figure, hem: float, ease: float, texture: NDArray) -> Mesh:
@@ -56,24 +81,23 @@ def _shirt(rng: Generator, figure: Figure, hem: float, ease: float, texture: NDA
     collar = neck[2] + rng.uniform(-0.015, 0.03) + rng.uniform(0.2, 0.6) * np.minimum(y - neck[1], 0) + 6 * x**2
     inside = np.minimum.reduce([z - hem, cuff - np.abs(x), collar - z, 0.1 * (0.4 - share(figure.weights, "Head"))])
     slack = np.interp(z, [neck[2] - 0.3, neck[2]], [1, 0.4]) + np.clip(np.abs(x) - 0.2, 0, 0.15) * rng.uniform(0, 4)
-    return shell(rng, figure, inside, ease * slack, texture, lift=0.007)
+    return _shell(rng, figure, inside, ease * slack, texture, lift=0.007)
 
 
 def _trousers(rng: Generator, figure: Figure, waist: float, texture: NDArray) -> Mesh:
     z, knee, ankle = figure.rest[:, 2], figure.joint("LeftLeg")[2], figure.joint("LeftFoot")[2]
     hem = knee * rng.uniform(0.7, 1.4) if rng.random() < 0.27 else ankle + rng.uniform(0, 0.05)
     slack = np.interp(z, [ankle, knee, waist - 0.15, waist], [rng.uniform(0.4, 1.8), 1, 0.4, 0.05])
-    return shell(rng, figure, np.minimum(waist - z, z - hem), log_uniform(rng, 0.003, 0.028) * slack, texture)
+    return _shell(rng, figure, np.minimum(waist - z, z - hem), log_uniform(rng, 0.003, 0.028) * slack, texture)
 
 
-def shell(
+def _shell(
     rng: Generator,
     figure: Figure,
     inside: NDArray,
     ease: NDArray | float,
     texture: NDArray,
     lift: float = 0.003,
-    smoothing: int = 8,
 ) -> Mesh:
     """Cloth over the vertices where `inside` [V] is positive, `lift` plus about `ease` metres off the skin."""
     body = slice(figure.avatar.body_faces)
@@ -87,12 +111,12 @@ def shell(
         table, faces, uv = _subdivided(table, faces, uv)
     skin, normals, rest, ease = table[:, :3], table[:, 3:6], table[:, 6:9], table[:, 9]
     mean, smooth = neighbour_mean(edges_of(faces), len(table)), table[:, :6]
-    for _ in range(smoothing):
+    for _ in range(8):
         smooth = (smooth + mean @ smooth) / 2
     # Cloth bridges hollows, lies on what faces up, and hangs below what faces down.
     bridge = np.maximum(np.einsum("vi,vi->v", smooth[:, :3] - skin, normals), 0)
     folds = _folds(rng, rest)
-    depth = (0.003 + 0.5 * ease) * rng.uniform(0.4, 1.5)
+    depth = (0.004 + 0.55 * ease) * rng.uniform(0.4, 1.6)
     offset = lift + bridge + ease * 0.7 * (1 - 0.7 * smooth[:, 5]) + depth * folds
     tint = 1 + np.minimum(depth * 25, 0.35) * rng.uniform(0.2, 1) * (np.minimum(folds, 0.7) - 0.6)
     uv = uv * np.median(metres_per_uv(skin, faces[::8], uv[::8])) / TILE + rng.random(2)
@@ -124,11 +148,13 @@ def _folds(rng: Generator, rest: NDArray) -> NDArray:
     warped = rest + 0.012 * np.stack([waves(rng, rest, 0.22, 4) for _ in range(3)], axis=1)
     on_arm = np.abs(rest[:, :1]) > 0.24
     warped = np.where(on_arm, warped[:, ::-1], warped)  # Z now runs along every limb.
-    width = rng.uniform(0.08, 0.16)
+    width = rng.uniform(0.1, 0.2)
     drapes = np.abs(waves(rng, warped, (width, width, rng.uniform(0.3, 0.8))))
-    creases = np.abs(waves(rng, warped, (0.22, 0.22, rng.uniform(0.055, 0.11))))
+    creases = np.abs(waves(rng, warped, (0.35, 0.35, rng.uniform(0.07, 0.14))))
     bunched = np.clip(0.45 + 0.5 * waves(rng, rest, 0.5, 4), 0, 1)
-    return 1.5 * np.tanh(0.6 * (drapes * (1 - bunched) + creases * bunched))
+    if rng.random() < 0.35:  # Padded cloth puffs up between furrows; thin cloth stands in ridges.
+        return 1.5 * np.tanh(0.6 * (drapes * (1 - bunched) + creases * bunched))
+    return 1.3 * (np.exp(-2.5 * drapes**2) * (1 - bunched) + np.exp(-2.5 * creases**2) * bunched) * rng.uniform(0.5, 1)
 
 
 def _skirt(
@@ -142,14 +168,12 @@ def _skirt(
     centres = _smoothed(np.array([(part.min(0) + part.max(0)) / 2 for part in slices]), 5)
     ups = _smoothed(-np.gradient(centres, axis=0) + [0, 0, 0.008], 8)
     around, rings, radii = circle(96), [], np.zeros(96)
-    alignment = np.maximum(around @ around.T, 1e-3)
     pleats = np.stack([*(around.T * rng.uniform(1, 3.2)), np.zeros(96)], axis=1)
     pleats = np.concatenate([pleats + [0, 0, 1.5 * level] for level in levels])
     pleats = np.abs(waves(rng, pleats, 1.0)).reshape(len(levels), -1)
     for level, part, centre, up, pleat in zip(levels, slices, centres, ups, pleats, strict=True):
         directions, drop = around @ frame(up, [1, 0, 0])[:, 1:].T, top - level
-        hull = (((part - centre) @ directions.T).max(0) / alignment).min(1)
-        radii = np.maximum(hull, radii * 0.985)
+        radii = np.maximum(_wrapped(part - centre, directions), radii * 0.985)
         room = np.interp(drop, [0, 0.1], [0.002, ease + 0.01]) + flare * drop + pleat * drop * (0.02 + 0.15 * flare)
         rings.append(centre + (radii + room)[:, None] * directions)
     inward = (rings[-1] - centres[-1]) * 0.9 + centres[-1]

@@ -52,6 +52,15 @@ def strands(rng: Generator) -> NDArray:
     return _bytes(np.exp(shade * rng.uniform(0.5, 1.3))[..., None] * colour)
 
 
+def recoloured(rng: Generator, texture: NDArray) -> NDArray:
+    """An avatar's own texture, with everything that is not the colour of skin dyed and worn."""
+    skin = cv2.inRange(cv2.cvtColor(texture, cv2.COLOR_RGB2HSV), (0, 35, 25), (19, 255, 255))
+    mixing = np.eye(3)[rng.permutation(3)] * np.exp(rng.normal(0, 0.12, (3, 1)) + rng.normal(0, 0.25))
+    dyed = cv2.transform(texture, np.column_stack([mixing, dye(rng) * rng.uniform(0, 0.35)]))
+    wear = cv2.resize(cv2.merge([np.tile(_bytes(128 * _wear(rng)), (2, 2))] * 3), texture.shape[:2])
+    return cv2.copyTo(texture, skin, cv2.multiply(dyed, wear, scale=1 / 128))
+
+
 def _bytes(colours: NDArray) -> NDArray:
     return np.clip(colours + 0.5, 0, 255).astype(np.uint8)
 

@@ -61,6 +61,7 @@ def reshaped(rng: Generator, figure: Figure, girth: float) -> Figure:
     belly = np.exp(-(((rest - figure.joint("Spine") - [0, -0.15, 0.03]) / 0.16) ** 2).sum(1))
     swell = girth * flesh + max(girth, 0) * rng.uniform(0, 2) * belly
     swell += 0.003 * waves(rng, np.abs(rest), 0.25) * (1 - share(weights, "Hand"))
+    swell += rng.uniform(0, 0.003) * figure.avatar.dressed * flesh * waves(rng, rest, (0.12, 0.12, 0.08))  # wrinkles
     scale = rng.uniform(0.9, 1.06) * rng.normal(1, [0.03, 0.05, 0.015])
     rest = (rest + swell[:, None] * vertex_normals(rest, figure.mesh.faces)) * scale
     return replace(figure, rest=rest, joints=figure.joints * scale)

@@ -32,7 +32,7 @@ def random_rig(rng: Generator, points: NDArray, count: int, density: float, clea
     """Cameras around the subject's points [N, 3]."""
     layouts = {"ring": 4, "gap": 2, "tiers": 2, "dome": 1.5 if count < 12 else 8}
     directions = _directions(rng, "ring" if clean else pick(rng, layouts), count)
-    tight = not clean and rng.random() < (0.2 if count < 12 else 0.45)
+    tight = not clean and rng.random() < (0.16 if count < 12 else 0.4)
     disorder = 0 if clean else rng.choice([0, 0.4, 1])
     centre = _centre(points) + rng.normal(0, [0.3, 0.3, 0.15] if tight else 0.06)
     radius, aspect, mixed = log_uniform(rng, 1.3, 3 if tight else 5), rng.choice(ASPECTS), rng.random() < 0.2

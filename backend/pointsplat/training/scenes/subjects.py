@@ -9,7 +9,7 @@ from numpy.random import Generator
 from pointsplat.training.scenes.accessories import belongings, headwear, seat
 from pointsplat.training.scenes.avatars import Avatar
 from pointsplat.training.scenes.clothes import outfit
-from pointsplat.training.scenes.fabrics import fabric
+from pointsplat.training.scenes.fabrics import fabric, recoloured
 from pointsplat.training.scenes.figures import at_rest, reshaped
 from pointsplat.training.scenes.mesh import Mesh
 from pointsplat.training.scenes.noise import log_uniform, pick, waves
@@ -39,10 +39,12 @@ def _person(rng: Generator, avatar: Avatar) -> list[Mesh]:
     stance, girth = pick(rng, STANCES), rng.uniform(0.01, 0.035) if rng.random() < 0.2 else rng.uniform(-0.01, 0.006)
     figure = reshaped(rng, at_rest(avatar), girth).posed(random_pose(rng, stance, 2.5 * max(girth, 0)))
     body, *wig = figure.body_and_wig()
+    if avatar.dressed and rng.random() < 0.5:
+        body = replace(body, texture=recoloured(rng, body.texture))
     mottle = 1 + rng.uniform(0, 0.025) * waves(rng, body.vertices, 0.07)[:, None]
     meshes = [replace(body, tint=body.tint * mottle * rng.normal(1, 0.03, 3) * rng.uniform(0.8, 1.08)), *wig]
     meshes += outfit(rng, figure) + belongings(rng, figure) + ([] if wig else headwear(rng, figure))
-    return meshes + (seat(rng, figure) if stance == "sit" and rng.random() < 0.85 else [])
+    return meshes + (seat(rng, figure) if stance == "sit" and rng.random() < 0.93 else [])
 
 
 def _object(rng: Generator) -> list[Mesh]:
