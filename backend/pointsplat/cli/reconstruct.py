@@ -14,7 +14,7 @@ from pointsplat.quality import Quality
 def reconstruct(
     capture: Annotated[Path, typer.Argument(help="The capture folder, or its transforms.json.")],
     take: Annotated[Path, typer.Argument(help="The folder to write: new, empty, or a take of this capture.")],
-    frames: Annotated[str | None, typer.Option(help="Such as 7, 0-23 or 0-5,12.", show_default="all")] = None,
+    frames: Annotated[str | None, typer.Option(help="Such as 7, 0-23 or 0-5,12. All, if left out.")] = None,
     quality: Annotated[Quality, typer.Option(help="Higher takes longer.")] = Quality.STANDARD,
     device: Device = "auto",
     model: Model = None,

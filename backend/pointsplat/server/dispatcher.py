@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import Executor
 from queue import SimpleQueue
+from threading import Event
 
 import msgspec
 import zmq
@@ -36,9 +37,9 @@ class Dispatcher:
         self._clients, self._replies, self._decoder, self._welcome = clients, replies, decoder, welcome
         self._sessions: dict[bytes, Session] = {}
 
-    def run(self) -> None:
+    def run(self, stop: Event) -> None:
         next_beat = 0.0
-        while True:
+        while not stop.is_set():
             readable, _, _ = zmq.select([self._clients, self._replies], [], [], _HEARTBEAT_SECONDS)
             if self._replies in readable:
                 self._send(*self._replies.recv_multipart())

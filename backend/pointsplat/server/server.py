@@ -4,7 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty
-from threading import Thread
+from threading import Event
 
 import zmq
 
@@ -32,9 +32,13 @@ class Server:
 
     def run(self) -> None:
         """Serves until the process is interrupted."""
-        dispatching = Thread(target=self._dispatcher.run, name="dispatch", daemon=True)
-        dispatching.start()
-        while dispatching.is_alive():
-            with suppress(Empty):  # Windows delivers Ctrl+C only between waits
-                self._worker.work(self._dispatcher.tasks.get(timeout=0.5))
-        raise RuntimeError("The backend's link thread has died.")
+        stop = Event()
+        with ThreadPoolExecutor(1, "dispatch") as thread:
+            dispatching = thread.submit(self._dispatcher.run, stop)
+            try:
+                while not dispatching.done():
+                    with suppress(Empty):  # Windows delivers Ctrl+C only between waits
+                        self._worker.work(self._dispatcher.tasks.get(timeout=0.5))
+            finally:
+                stop.set()
+        dispatching.result()  # raises whatever ended that thread
