@@ -101,7 +101,7 @@ def _in_hand(rng: Generator, figure: Figure, side: str) -> list[Mesh]:
             thing = rod(palm - along * rng.uniform(0.1, 0.7), palm + along, rng.uniform(0.008, 0.028), texture)
         case "box":
             size = rng.uniform([0.035, 0.03, 0.006], [0.17, 0.17, 0.11])
-            thing = block(size, texture, rng.choice([2, 200, 200])).moved(UPRIGHT, palm - [0, 0, size[2]])
+            thing = block(size, texture, float(rng.choice([2, 200, 200]))).moved(UPRIGHT, palm - [0, 0, size[2]])
         case _:
             grip, size = figure.place(f"{hand}Middle1"), rng.uniform([0.03, 0.1, 0.1], [0.08, 0.2, 0.17])
             bag = lumpy(rng, ball(size, texture, 5), 0.004, 0.15).moved(UPRIGHT, grip - [0, 0, size[2] + 0.1])
@@ -113,7 +113,7 @@ def seat(rng: Generator, figure: Figure) -> list[Mesh]:
     """A box, a stool or a chair under the hips."""
     texture, half = fabric(rng), rng.uniform(0.15, 0.23)
     top = (figure.place("LeftUpLeg") + figure.place("RightUpLeg")) / 2 - [0, 0, 0.08]
-    height, squareness = max(top[2], 0.1), rng.choice([2, 6, 200])
+    height, squareness = max(top[2], 0.1), float(rng.choice([2, 6, 200]))
     if rng.random() < 0.3:
         return [block([half, half, height / 2], texture, squareness).moved(UPRIGHT, top - [0, 0, height / 2])]
     parts, thickness = [block([half, half, 0.02], texture, squareness)], rng.uniform(0.01, 0.022)

@@ -1,7 +1,6 @@
 """Rigged people, and the compact file that holds a set of them."""
 
-import hashlib
-import json
+import zipfile
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal
@@ -42,35 +41,33 @@ class Avatar:
 
 
 def decode(image: NDArray) -> NDArray:
-    return np.asarray(cv2.imdecode(image, cv2.IMREAD_COLOR_RGB))
+    return cv2.cvtColor(np.asarray(cv2.imdecode(image, cv2.IMREAD_COLOR)), cv2.COLOR_BGR2RGB)
 
 
 def save_avatars(avatars: list[Avatar], file: Path) -> None:
-    """Arrays are stored once each, as differences between rows: avatars share topology, and neighbours are alike."""
-    arrays: dict = {}
-
-    def stored(value: object) -> object:
-        if not isinstance(value, np.ndarray):
-            return value
-        key = hashlib.sha256(value.tobytes()).hexdigest()[:16]
-        arrays[key] = np.asfortranarray(np.diff(value, axis=0, prepend=0 * value[:1])) if _by_row(value) else value
-        return {"array": key}
-
-    index = [{field.name: stored(getattr(avatar, field.name)) for field in fields(Avatar)} for avatar in avatars]
-    with file.open("wb") as stream:
-        np.savez_compressed(stream, index=json.dumps(index), **arrays)
+    """One array a field, as differences between rows: avatars share most of their topology, which LZMA then finds."""
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_LZMA) as archive:
+        for field in fields(Avatar):
+            parts = [np.atleast_1d(getattr(avatar, field.name)) for avatar in avatars]
+            rows = np.concatenate(parts)
+            if _by_row(rows):
+                rows = np.asfortranarray(np.diff(rows, axis=0, prepend=0 * rows[:1]))
+            for name, array in ((field.name, rows), (f"{field.name}_ends", np.cumsum([len(part) for part in parts]))):
+                with archive.open(f"{name}.npy", "w") as stream:
+                    np.save(stream, array)
 
 
 def load_avatars(file: Path | str, split: Literal["train", "validation"] = "train") -> list[Avatar]:
+    columns = []
     with np.load(file) as stored:
-        index = json.loads(stored["index"].item())
-        arrays = {key: stored[key] for key in stored.files if key != "index"}
-    arrays = {key: np.cumsum(a, axis=0, dtype=a.dtype).copy() if _by_row(a) else a for key, a in arrays.items()}
-    return [
-        Avatar(**{name: arrays[value["array"]] if isinstance(value, dict) else value for name, value in entry.items()})
-        for number, entry in enumerate(index)
-        if (number % VALIDATION_EVERY == 1) == (split == "validation")
-    ]
+        for field in fields(Avatar):
+            rows = stored[field.name]
+            if _by_row(rows):
+                rows = np.ascontiguousarray(np.cumsum(rows, axis=0, dtype=rows.dtype))
+            is_scalar = field.type in (str, bool, int)
+            columns.append(rows.tolist() if is_scalar else np.split(rows, stored[f"{field.name}_ends"][:-1]))
+    avatars = [Avatar(*values) for values in zip(*columns, strict=True)]
+    return [each for i, each in enumerate(avatars) if (i % VALIDATION_EVERY == 1) == (split == "validation")]
 
 
 def _by_row(array: NDArray) -> bool:

@@ -32,7 +32,7 @@ def signed_distance(vertices: NDArray, faces: NDArray) -> Distance:
     points, shape = (vertices - low) / voxel, tuple(np.ceil((high - low) / voxel).astype(int) + 1)
     outside = _open_air(_windings(points, faces, np.zeros(shape, np.int8)))
     nearest, discs = _nearest_discs(points, faces, outside)
-    _spread(nearest, discs, TRUNCATION / voxel + 1)
+    _spread(nearest, discs, TRUNCATION / voxel + 3)
     levels = np.linspace(-TRUNCATION, TRUNCATION, 2**16 - 1).astype(np.float16).view(np.uint16)
     values = _measure(nearest, discs, outside, TRUNCATION / voxel, levels)
     return Distance(values.view(np.float16), low, voxel)
@@ -165,7 +165,7 @@ def _nearest_discs(points: NDArray, faces: NDArray, outside: NDArray) -> tuple[N
 
 
 @numba.njit(cache=True, fastmath=True, inline="always")
-def _gap(discs: NDArray, disc: int, x: int, y: int, z: int) -> float:
+def _gap(discs: NDArray, disc: int | np.uint32, x: int, y: int, z: int) -> float:
     return (x - discs[disc, 0]) ** 2 + (y - discs[disc, 1]) ** 2 + (z - discs[disc, 2]) ** 2
 
 
@@ -187,17 +187,31 @@ def _spread(nearest: NDArray, discs: NDArray, reach: float) -> None:
                         column[np.uint32(z)] = offered if _gap(discs, np.uint32(offered), x, y, z) < limit else held
 
 
+@numba.njit(cache=True, fastmath=True, inline="always")
+def _from_disc(discs: NDArray, disc: int, x: int, y: int, z: int) -> tuple[Point, Point, float]:
+    """The voxel's offset from the disc's centre, the disc's normal, and the voxel's height above it."""
+    offset = _minus((float(x), float(y), float(z)), _corner(discs, disc))
+    normal = discs[disc, 3], discs[disc, 4], discs[disc, 5]
+    return offset, normal, _dot(offset, normal)
+
+
 @numba.njit(cache=True, fastmath=True)
 def _measure(nearest: NDArray, discs: NDArray, outside: NDArray, reach: float, levels: NDArray) -> NDArray:
     """Distances as entries of `levels`, which run from -reach to reach: numba has no float16."""
     values, middle = np.empty(nearest.shape, levels.dtype), len(levels) // 2
-    for x in range(nearest.shape[0]):
-        for y in range(nearest.shape[1]):
-            for z in range(nearest.shape[2]):
+    width, depth, top = nearest.shape
+    for x in range(width):
+        for y in range(depth):
+            for z in range(top):
                 disc, level = nearest[x, y, z], middle
                 if disc != 0:
-                    offset = _minus((float(x), float(y), float(z)), _corner(discs, disc))
-                    height = _dot(offset, (discs[disc, 3], discs[disc, 4], discs[disc, 5]))
+                    # Sweeps leave discs off to one side: look again where this one's plane is nearest.
+                    offset, normal, height = _from_disc(discs, disc, x, y, z)
+                    foot = _minus((x + 0.5, y + 0.5, z + 0.5), _times(normal, height - 0.5))
+                    i, j, k = min(int(foot[0]), width - 1), min(int(foot[1]), depth - 1), min(int(foot[2]), top - 1)
+                    other = nearest[max(i, 0), max(j, 0), max(k, 0)]
+                    if _gap(discs, other, x, y, z) < _dot(offset, offset):
+                        offset, normal, height = _from_disc(discs, other, x, y, z)
                     beyond = max(np.sqrt(max(_dot(offset, offset) - height**2, 0.0)) - DISC_RADIUS, 0.0)
                     level = int(min(np.sqrt(height**2 + beyond**2) / reach, 1.0) * middle + 0.5)
                 values[x, y, z] = levels[middle + level if outside[x, y, z] else middle - level]

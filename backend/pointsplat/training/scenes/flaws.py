@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pointsplat.capture.camera import Camera
 from pointsplat.footage.view import View
+from pointsplat.training.scenes.avatars import decode
 from pointsplat.training.scenes.noise import clouds, log_uniform, pick
 from pointsplat.training.scenes.poses import turn
 
@@ -112,7 +113,7 @@ def _developed(rng: Generator, image: NDArray, flaws: Flaws) -> NDArray:
         image = cv2.addWeighted(image, 1 + flaws.sharpening, cv2.GaussianBlur(image, (5, 5), 1), -flaws.sharpening, 0)
     if flaws.jpeg:
         data = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, flaws.jpeg])[1]
-        image = np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB))
+        image = decode(data)
     return image
 
 
@@ -152,8 +153,8 @@ def _blunders(rng: Generator, mask: NDArray, flaws: Flaws, maimed: bool) -> None
         for foot in rng.choice(points[-len(points) // 30 :], 2):
             blot(foot + rng.normal(0, [0.02 * size, 2]), rng.uniform([0.02, 0.006], [0.09, 0.022]), 255)
     for _ in range(rng.integers(1, 4) * (rng.random() < flaws.blobs)):
-        blot(rng.choice(points) + rng.normal(0, 0.1 * size, 2), rng.uniform(0.005, 0.045, 2), 255)
+        blot(points[rng.integers(len(points))] + rng.normal(0, 0.1 * size, 2), rng.uniform(0.005, 0.045, 2), 255)
     for _ in range(rng.integers(1, 4) * (rng.random() < flaws.holes)):
-        blot(rng.choice(points), rng.uniform(0.004, 0.028, 2), 0)
+        blot(points[rng.integers(len(points))], rng.uniform(0.004, 0.028, 2), 0)
     if maimed:
         blot(points[(points @ rng.normal(0, [2, 1])).argmax()], np.full(2, log_uniform(rng, 0.09, 0.4)), 0)

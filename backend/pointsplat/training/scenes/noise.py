@@ -1,5 +1,7 @@
 """Smooth random fields, and random numbers that span scales."""
 
+from collections.abc import Mapping
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -12,7 +14,7 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def pick(rng: Generator, odds: dict[str, float]) -> str:
+def pick(rng: Generator, odds: Mapping[str, float]) -> str:
     return str(rng.choice(list(odds), p=np.array(list(odds.values())) / sum(odds.values())))
 
 
@@ -27,8 +29,6 @@ def clouds(rng: Generator, shape: tuple[int, ...], size: ArrayLike) -> NDArray:
     """Noise [H, W] of about unit variance that tiles, with blobs `size` pixels (down, across) large."""
     rows, columns = np.clip(np.rint(np.divide(shape[:2], size)), 2, shape[:2]).astype(int)
     coarse = rng.standard_normal((rows, columns), np.float32)
-    down, across = rows / shape[0], columns / shape[1]
-    to_coarse = np.array([[across, 0, 0], [0, down, 0]])
+    to_coarse = np.array([[columns / shape[1], 0, 2], [0, rows / shape[0], 2]])
     padded = np.pad(coarse, 2, mode="wrap")
-    to_coarse[:, 2] = 2
     return 1.15 * cv2.warpAffine(padded, to_coarse, (shape[1], shape[0]), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP)

@@ -83,7 +83,8 @@ def _dense(bones: NDArray, weights: NDArray) -> NDArray:
 
 
 def _avatar(name: str, body: list[Skin], wig: list[Skin], joints: NDArray, dressed: bool) -> Avatar:
-    tables, faces, uv = [], [], []
+    tables: list[NDArray] = []
+    faces, uv = [], []
     for mesh, weights in [_without_mouth(*body[0]), *body[1:], *wig]:
         table, start = np.hstack([mesh.vertices, mesh.tint, weights]), sum(len(rows) for rows in tables)
         hubs, fans, corners = caps(mesh.faces, len(table))
@@ -143,7 +144,7 @@ def _in_t_pose(vertices: NDArray, weights: NDArray, joints: NDArray) -> tuple[ND
     pose: Pose = {}
     for side, sign in SIDES.items():
         arm, forearm, hand = (side + bone for bone in ("Arm", "ForeArm", "Hand"))
-        thigh, shin, foot = (side + bone for bone in ("UpLeg", "Leg", "Foot"))
+        thigh, foot = f"{side}UpLeg", f"{side}Foot"
         upper = Rotation.align_vectors([sign, 0, 0], along(arm, forearm))[0].as_matrix()
         across = along(f"{hand}Index1", f"{hand}Pinky1")
         lower, palm = (
@@ -151,7 +152,7 @@ def _in_t_pose(vertices: NDArray, weights: NDArray, joints: NDArray) -> tuple[ND
             for ends in ((forearm, hand), (hand, f"{hand}Middle1"))
         )
         leg = Rotation.align_vectors([0, 0, -1], along(thigh, foot))[0].as_matrix()
-        pose |= {arm: upper, forearm: upper.T @ lower, hand: lower.T @ palm, thigh: leg, shin: np.eye(3), foot: leg.T}
+        pose |= {arm: upper, forearm: upper.T @ lower, hand: lower.T @ palm, thigh: leg, foot: leg.T}
     moves = bone_transforms(joints, pose)
     vertices = skinned(vertices, sparse.csr_array(weights), moves)
     floor = np.array([0, 0, vertices[:, 2].min()])

@@ -54,7 +54,7 @@ def arm(wrist: ArrayLike, elbow: ArrayLike, twist: float = 0.0, flex: float = 0.
 
 def fingers(curls: ArrayLike, spread: float = 0.0) -> Pose:
     """`curls` [5] are degrees a joint, thumb first."""
-    pose = {}
+    pose: Pose = {}
     for number, (finger, curl) in enumerate(zip(FINGERS, np.broadcast_to(curls, 5), strict=True)):
         bent = turn(y=curl) if number else turn(x=curl * 0.2, z=curl * 0.35)
         pose |= {f"Hand{finger}{joint}": bent for joint in (2, 3)}
@@ -97,7 +97,7 @@ def _random_arm(rng: Generator, gesture: str, stoutness: float) -> Pose:
 def _random_fingers(rng: Generator) -> Pose:
     curls = rng.choice([3, 12, 20, 30, 45, 75]) + rng.normal(0, 4, 5) + np.arange(5) * 2
     if rng.random() < 0.15:
-        curls = rng.choice([0, 75], 5)
+        curls = rng.choice(np.array([0.0, 75.0]), 5)
     return fingers(curls, rng.uniform(-2, 7))
 
 

@@ -164,6 +164,19 @@ def _rasterise(screen: NDArray, faces: NDArray, width: int, height: int) -> tupl
     return seen, nearness
 
 
+@numba.njit(cache=True, fastmath=True, inline="always")
+def _texel(texels: NDArray, start: int, side: int, u: float, v: float) -> tuple[float, float, float]:
+    """A bilinear, wrapping look-up in one mip level."""
+    x, y = (u + 64) * side - 0.5, (v + 64) * side - 0.5  # Whole repeats keep these positive.
+    red = green = blue = 0.0
+    for row in (int(y), int(y) + 1):
+        for column in (int(x), int(x) + 1):
+            at = np.uint64(start + (row & (side - 1)) * side + (column & (side - 1)))
+            share = (1 - abs(x - column)) * (1 - abs(y - row))
+            red, green, blue = red + share * texels[at, 0], green + share * texels[at, 1], blue + share * texels[at, 2]
+    return red, green, blue
+
+
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
 def _resolve(
     seen: NDArray, nearness: NDArray, screen: NDArray, faces: NDArray, shading: NDArray, texturing: tuple
@@ -171,42 +184,33 @@ def _resolve(
     """Shades every covered sample of a pixel on an outline, and only a diamond of four elsewhere."""
     height, width = seen.shape[0] // SAMPLES, seen.shape[1] // SAMPLES
     image, mask = np.zeros((height, width, 3), np.uint8), np.zeros((height, width), np.uint8)
-    uv, texel_sizes, first_mips, mips, texels = texturing
-    colour = np.zeros(3)
-    for row in range(height):
-        for column in range(width):
-            covered, shaded = 0, 0
-            for sample in range(SAMPLES**2):
-                covered += seen[row * SAMPLES + sample // SAMPLES, column * SAMPLES + sample % SAMPLES] != 0
-            if covered == 0:
+    (uv, texel_sizes, first_mips, mips, texels), colour = texturing, np.zeros(3)
+    for row, column in np.ndindex(height, width):
+        covered, shaded = 0, 0
+        for sample in range(SAMPLES**2):
+            covered += seen[row * SAMPLES + sample // SAMPLES, column * SAMPLES + sample % SAMPLES] != 0
+        if covered == 0:
+            continue
+        colour[0] = colour[1] = colour[2] = 0.0
+        for sample in range(SAMPLES**2):
+            y, x = row * SAMPLES + sample // SAMPLES, column * SAMPLES + sample % SAMPLES
+            if seen[y, x] == 0 or (covered == SAMPLES**2 and sample % 2 == 0):
                 continue
-            colour[0] = colour[1] = colour[2] = 0.0
-            for sample in range(SAMPLES**2):
-                y, x = row * SAMPLES + sample // SAMPLES, column * SAMPLES + sample % SAMPLES
-                if seen[y, x] == 0 or (covered == SAMPLES**2 and sample % 2 == 0):
-                    continue
-                face = np.uint32(seen[y, x] - 1)
-                a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-                p, q, r = _corner_weights(screen, a, b, c, x, y)
-                p, q, r = p * screen[a, 2], q * screen[b, 2], r * screen[c, 2]
-                scale = 1 / (p + q + r)
-                p, q, r = p * scale, q * scale, r * scale
-                pixels = texel_sizes[face] * nearness[y, x]  # covered by one texel
-                mip = first_mips[face] + (pixels < 0.3) + (pixels < 0.15) + (pixels < 0.075) + (pixels < 0.0375)
-                start, side = mips[mip, 0], mips[mip, 1]
-                s = (p * uv[face, 0, 0] + q * uv[face, 1, 0] + r * uv[face, 2, 0] + 64) * side - 0.5
-                t = (p * uv[face, 0, 1] + q * uv[face, 1, 1] + r * uv[face, 2, 1] + 64) * side - 0.5
-                i, j, wrap = int(s), int(t), side - 1
-                s, t, i0, i1 = s - i, t - j, i & wrap, (i + 1) & wrap
-                j0, j1 = start + (j & wrap) * side, start + ((j + 1) & wrap) * side
-                sheen = p * shading[a, 3] + q * shading[b, 3] + r * shading[c, 3]
-                for k in range(3):
-                    upper = (1 - s) * texels[np.uint64(j0 + i0), k] + s * texels[np.uint64(j0 + i1), k]
-                    lower = (1 - s) * texels[np.uint64(j1 + i0), k] + s * texels[np.uint64(j1 + i1), k]
-                    light = p * shading[a, k] + q * shading[b, k] + r * shading[c, k]
-                    colour[k] += (upper + t * (lower - upper)) * light + sheen
-                shaded += 1
+            face = np.uint32(seen[y, x] - 1)
+            a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+            p, q, r = _corner_weights(screen, a, b, c, x, y)
+            p, q, r = p * screen[a, 2], q * screen[b, 2], r * screen[c, 2]
+            p, q, r = p / (p + q + r), q / (p + q + r), r / (p + q + r)
+            pixels = texel_sizes[face] * nearness[y, x]  # covered by one texel
+            mip = first_mips[face] + (pixels < 0.3) + (pixels < 0.15) + (pixels < 0.075) + (pixels < 0.0375)
+            u = p * uv[face, 0, 0] + q * uv[face, 1, 0] + r * uv[face, 2, 0]
+            v = p * uv[face, 0, 1] + q * uv[face, 1, 1] + r * uv[face, 2, 1]
+            albedo = _texel(texels, mips[mip, 0], mips[mip, 1], u, v)
+            sheen = p * shading[a, 3] + q * shading[b, 3] + r * shading[c, 3]
             for k in range(3):
-                image[row, column, k] = min(max(colour[k] / shaded + 0.5, 0.0), 255.0)
-            mask[row, column] = 255 * covered / SAMPLES**2 + 0.5
+                colour[k] += albedo[k] * (p * shading[a, k] + q * shading[b, k] + r * shading[c, k]) + sheen
+            shaded += 1
+        for k in range(3):
+            image[row, column, k] = min(max(colour[k] / shaded + 0.5, 0.0), 255.0)
+        mask[row, column] = 255 * covered / SAMPLES**2 + 0.5
     return image, mask

@@ -32,14 +32,16 @@ def random_rig(rng: Generator, points: NDArray, count: int, density: float, clea
     """Cameras around the subject's points [N, 3]."""
     layouts = {"ring": 4, "gap": 2, "tiers": 2, "dome": 1.5 if count < 12 else 8}
     directions = _directions(rng, "ring" if clean else pick(rng, layouts), count)
-    tight = not clean and rng.random() < (0.16 if count < 12 else 0.4)
+    tight = not clean and rng.random() < (0.19 if count < 12 else 0.45)
     disorder = 0 if clean else rng.choice([0, 0.4, 1])
     centre = _centre(points) + rng.normal(0, [0.3, 0.3, 0.15] if tight else 0.06)
     radius, aspect, mixed = log_uniform(rng, 1.3, 3 if tight else 5), rng.choice(ASPECTS), rng.random() < 0.2
     cameras = []
     for number, direction in enumerate(directions):
         position = _stand_back(points, centre, direction, radius * np.exp(rng.normal(0, 0.12 * disorder)))
-        pose = look_at(position, centre + rng.normal(0, 0.1 * disorder + 0.2 * tight, 3))
+        # In a large rig, some cameras watch another part of the stage altogether.
+        stray = 0.45 * radius if tight and count > 8 and rng.random() < 0.25 else 0.1 * disorder + 0.2 * tight
+        pose = look_at(position, centre + rng.normal(0, stray, 3))
         pose[:3, :3] = pose[:3, :3] @ turn(z=rng.normal(0, 3 * disorder))
         focal = density * np.linalg.norm(position - centre) * np.exp(rng.normal(0, 0.08 * disorder))
         camera = Camera(f"{number:02}", 0, 0, focal, focal, 0, 0, pose)
@@ -55,7 +57,7 @@ def novel_cameras(rng: Generator, points: NDArray, rig: list[Camera], density: f
     directions = unit(offsets)
     for number in range(TARGETS):
         first = rng.integers(len(rig))
-        second = np.argsort(-directions @ directions[first])[min(rng.integers(1, 3), len(rig) - 1)]
+        second = np.argsort(-directions @ directions[first])[min(int(rng.integers(1, 3)), len(rig) - 1)]
         direction = directions[first] + log_uniform(rng, 0.5, 2) * directions[second] + rng.normal(0, 0.2, 3)
         if number == TARGETS - 1:
             direction = _on_sphere(

@@ -27,7 +27,7 @@ def random_subject(rng: Generator, avatars: Sequence[Avatar], alone: bool) -> li
     meshes = []
     for x in np.cumsum(gaps):
         facing, place = turn(z=rng.uniform(0, 360)), [x, rng.uniform(-0.3, 0.3), 0]
-        meshes += [mesh.moved(facing, place) for mesh in _person(rng, avatars[rng.integers(len(avatars))])]
+        meshes += [mesh.moved(facing, place) for mesh in _person(rng, avatars[int(rng.integers(len(avatars)))])]
     if count > 1 and rng.random() < 0.2:
         place = [np.cumsum(gaps).mean(), rng.uniform(-0.4, 0.4), rng.uniform(0.15, 1.9)]
         meshes.append(ball(rng.uniform(0.06, 0.15), fabric(rng)).moved(np.eye(3), place))
@@ -58,12 +58,13 @@ def _object(rng: Generator) -> list[Mesh]:
             case "box":
                 part = block(size, texture)
             case "cylinder":
-                part = block(size[[0, 0, 2]], texture, 2, rng.choice([1, rng.uniform(0.1, 1)]))
+                part = block(size[[0, 0, 2]], texture, 2, min(rng.uniform(0.1, 2), 1))
             case "blob":
                 part = lumpy(rng, ball(size, texture, rng.uniform(2, 4)), size.min() * rng.uniform(0, 0.2), size.max())
             case _:
                 part = rod(-size * 1.5, size * 1.5, rng.uniform(0.01, 0.04), texture)
         parts.append(part.moved(turn(*rng.uniform(0, 360, 3) * [tilted, tilted, 1]), centre))
         centre = parts[-1].vertices[rng.integers(len(part.vertices))] * [0.7, 0.7, 1]
-    floor = min(part.vertices[:, 2].min() for part in parts)
-    return [part.moved(np.eye(3), [0, 0, -floor]) for part in parts]
+    vertices = np.concatenate([part.vertices for part in parts])
+    scale = rng.uniform(0.6, 1.5) / np.ptp(vertices, axis=0).max()
+    return [part.moved(scale * np.eye(3), [0, 0, -scale * vertices[:, 2].min()]) for part in parts]
