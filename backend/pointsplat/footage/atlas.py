@@ -1,6 +1,5 @@
 """All views of a frame in a few flat tensors, so that kernels can take cameras of mixed sizes."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,9 +8,13 @@ import torch
 from torch import Tensor
 
 from pointsplat.capture.camera import Camera
+from pointsplat.errors import PointSplatError
 from pointsplat.footage.outline import outline_distances
 from pointsplat.footage.view import View
 
+MIN_VIEWS = 3  # two facing cameras agree on the whole corridor between them
+ALL_PIXELS = 1_600_000  # of the subject, in all views
+PIXELS_PER_VIEW = (30_000, 80_000)  # the range of one view's share
 MARGIN = 8  # pixels kept around each mask
 RIM = 2.0  # pixels outside the mask that the networks still look at
 START, LEFT, TOP, WIDTH, HEIGHT, FRAME_WIDTH, FRAME_HEIGHT = range(7)  # the columns of Atlas.crops
@@ -30,6 +33,11 @@ class Atlas:
 
     @staticmethod
     def of(views: Sequence[View]) -> "Atlas":
+        """Cameras whose masks are empty are left out, and large subjects are scaled down."""
+        views = [view for view in views if view.mask.max() > 127]
+        if len(views) < MIN_VIEWS:
+            raise PointSplatError(f"The hull is empty: only {len(views)} of the cameras' masks show the subject.")
+        views = [view.limited(np.clip(ALL_PIXELS / len(views), *PIXELS_PER_VIEW)) for view in views]
         crops, outlines, chosen, places, colours, start = [], [], [], [], [], 0
         for index, view in enumerate(views):
             left, top, width, height = view.subject_box(MARGIN)
@@ -56,11 +64,3 @@ class Atlas:
         x, y = x - crop[..., LEFT], y - crop[..., TOP]
         inside = (x >= 0) & (x < crop[..., WIDTH]) & (y >= 0) & (y < crop[..., HEIGHT])
         return torch.where(inside, self.rows[(crop[..., START] + y * crop[..., WIDTH] + x) * inside], -1)
-
-
-def within_budget(view: View, pixels: int) -> View:
-    """The view, scaled down if its subject covers more than `pixels`."""
-    scale = math.sqrt(pixels / max(np.count_nonzero(view.mask), 1))
-    if scale >= 1:
-        return view
-    return view.resized(max(round(view.camera.width * scale), 2), max(round(view.camera.height * scale), 2))

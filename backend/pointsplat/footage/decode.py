@@ -4,11 +4,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from pointsplat.capture.capture import Capture
 from pointsplat.capture.shot import ImageFile, Shot
 from pointsplat.errors import PointSplatError
 from pointsplat.footage.view import View
 
 _TO_RGB = {1: cv2.COLOR_GRAY2RGB, 3: cv2.COLOR_BGR2RGB, 4: cv2.COLOR_BGRA2RGB}
+
+
+def decode_frame(capture: Capture, frame: int) -> list[View]:
+    return [decode_shot(capture.read_shot(camera, frame)) for camera in capture.cameras]
 
 
 def decode_shot(shot: Shot) -> View:

@@ -1,5 +1,6 @@
 """What one camera saw at one frame."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -29,3 +30,10 @@ class View:
     def resized(self, width: int, height: int) -> "View":
         image, mask = (cv2.resize(a, (width, height), interpolation=cv2.INTER_AREA) for a in (self.image, self.mask))
         return View(self.camera.resized(width, height), np.asarray(image, np.uint8), np.asarray(mask, np.uint8))
+
+    def limited(self, pixels: float) -> "View":
+        """Scaled down, if the subject covers more than `pixels`."""
+        scale = math.sqrt(pixels / max(np.count_nonzero(self.mask), 1))
+        if scale >= 1:
+            return self
+        return self.resized(max(round(self.camera.width * scale), 2), max(round(self.camera.height * scale), 2))

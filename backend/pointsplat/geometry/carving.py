@@ -10,7 +10,7 @@ from torch import Tensor
 
 from pointsplat.capture.camera import upright_rotation
 from pointsplat.errors import PointSplatError
-from pointsplat.footage.atlas import HEIGHT, LEFT, TOP, WIDTH, Atlas
+from pointsplat.footage.atlas import HEIGHT, LEFT, MIN_VIEWS, TOP, WIDTH, Atlas
 from pointsplat.geometry.field import Field, Grid
 from pointsplat.geometry.projection import lenses_of
 from pointsplat.geometry.silhouettes import judge
@@ -22,6 +22,8 @@ CELLS_TO_MEASURE = 3_000  # inside the hull, before its area and volume are trus
 CELL_RADIUS = 1.0  # half a diagonal, and some more for perspective
 VOXELS_PER_THICKNESS = 3.4  # about 14 mm on a person, however many people there are
 SURFACE_VOXELS = (9_000, 30_000)  # these bound the cost
+RIVAL_SHARE = 0.5  # a point is needed in a view if it has this share of the witnesses of any other on its ray
+NEEDED_SHARE = 0.3  # of its views must need it
 MAX_VOXELS = 3_000_000
 EMPTY_HULL = "The masks have no volume in common, so the hull is empty: check the calibration and the masks."
 
@@ -84,14 +86,14 @@ def _hull_distances(atlas: Atlas, grid: Grid, points: Tensor) -> Tensor:
     verdicts = judge(atlas, grid, points)
     distances = verdicts.hull_distances
     near = (distances < TRUNCATION / 2).nonzero()[:, 0]
-    ghosts = _ghosts(atlas, grid, points[near], verdicts.witnesses[near], distances[near] < 0)
+    ghosts = _ghosts(atlas, grid, points[near], verdicts.witnesses[near])
     return distances.index_fill(0, near[ghosts], TRUNCATION)
 
 
-def _ghosts(atlas: Atlas, grid: Grid, points: Tensor, witnesses: Tensor, inside: Tensor) -> Tensor:
+def _ghosts(atlas: Atlas, grid: Grid, points: Tensor, witnesses: Tensor) -> Tensor:
     """Which points survive only because few cameras see them: in those, better-seen parts explain the mask."""
-    if len(points) == 0 or witnesses.min() >= 0.6 * witnesses.max():
-        return torch.zeros_like(inside)
+    if len(points) == 0 or witnesses.min() >= RIVAL_SHARE * witnesses.max():
+        return torch.zeros_like(witnesses, dtype=torch.bool)
     needed = torch.zeros_like(witnesses)
     for camera, lens in zip(atlas.cameras, lenses_of(atlas.cameras, grid, points.device), strict=True):
         x, y, depth = torch.addmm(lens[:3, 3], points, lens[:3, :3].T).T
@@ -101,9 +103,9 @@ def _ghosts(atlas: Atlas, grid: Grid, points: Tensor, witnesses: Tensor, inside:
         columns = camera.width // 2 + 1
         tiles = torch.where(in_frame, (y / tile).long() * columns + (x / tile).long(), 0)
         best = witnesses.new_zeros(columns * (camera.height // 2 + 1))
-        best.scatter_reduce_(0, tiles, witnesses * (in_frame & inside), "amax")
-        needed += in_frame & (witnesses >= 0.6 * best[tiles])
-    return needed < 0.4 * witnesses
+        best.scatter_reduce_(0, tiles, witnesses * in_frame, "amax")
+        needed += in_frame & (witnesses >= RIVAL_SHARE * best[tiles])
+    return needed < (NEEDED_SHARE * witnesses).clamp(min=MIN_VIEWS)
 
 
 def _voxel_width(distances: Tensor) -> float:

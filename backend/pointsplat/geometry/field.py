@@ -49,6 +49,9 @@ class Field:
     distances: Tensor  # [X, Y, Z], in voxels, negative inside
     doubt: Tensor  # [X, Y, Z], the expected error of those distances
 
+    def to(self, device: torch.device) -> "Field":
+        return Field(self.grid, self.distances.to(device), self.doubt.to(device))
+
     def doubled(self) -> "Field":
         """The same solid on voxels half as wide."""
         size = [2 * side - 1 for side in self.distances.shape]

@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -50,6 +51,7 @@ class Kernel:
 def compiles_for_cuda() -> bool:
     if not torch.cuda.is_available() or find_spec("numba_cuda") is None:
         return False
+    vars(np).setdefault("row_stack", np.vstack)  # numba-cuda 0.30 still registers this name, which NumPy 2.5 dropped
     from numba import cuda
 
     return bool(cuda.is_available())

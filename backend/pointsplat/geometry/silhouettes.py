@@ -6,14 +6,13 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from pointsplat.footage.atlas import Atlas
+from pointsplat.footage.atlas import MIN_VIEWS, Atlas
 from pointsplat.geometry.field import Grid
 from pointsplat.geometry.kernel import Kernel
 from pointsplat.geometry.projection import Floats, Ints, frame_clearance, lenses_of, outline_distance, project
 
 FAR = 1e4
 KEPT = 4  # the distances that each point remembers
-MIN_WITNESSES = 3  # two facing cameras agree on the whole corridor between them
 WITNESSES_PER_PARDON = (6, 14, 28)  # with this many, one, two or three masks may be wrong
 
 
@@ -24,13 +23,16 @@ class Verdicts:
     distances: Tensor  # [N, KEPT], voxels outside the silhouettes that it is furthest outside, falling
     views: Tensor  # [N, KEPT] int32, whose silhouettes those are
     witnesses: Tensor  # [N] int32
+    cameras: int
 
     @property
     def hull_distances(self) -> Tensor:
         """[N], the signed distance to the hull, once the harshest masks are overruled."""
-        pardons = torch.bucketize(self.witnesses, self.witnesses.new_tensor(WITNESSES_PER_PARDON), right=True)
+        first, *more = WITNESSES_PER_PARDON
+        first = max(min(first, self.cameras), MIN_VIEWS + 1)  # a small rig gets its pardon where all of it sees
+        pardons = torch.bucketize(self.witnesses, self.witnesses.new_tensor([first, *more]), right=True)
         distances = self.distances.gather(1, pardons[:, None])[:, 0]
-        return torch.where(self.witnesses >= MIN_WITNESSES, distances, FAR)
+        return torch.where(self.witnesses >= MIN_VIEWS, distances, FAR)
 
 
 def judge(atlas: Atlas, grid: Grid, points: Tensor, radius: float = 0.0) -> Verdicts:
@@ -40,7 +42,7 @@ def judge(atlas: Atlas, grid: Grid, points: Tensor, radius: float = 0.0) -> Verd
     witnesses = points.new_empty(len(points), dtype=torch.int32)
     lenses = lenses_of(atlas.cameras, grid, points.device)
     _judge([distances, views, witnesses], points, lenses, atlas.crops, atlas.outline, float(radius))
-    return Verdicts(distances, views, witnesses)
+    return Verdicts(distances, views, witnesses, len(lenses))
 
 
 @Kernel

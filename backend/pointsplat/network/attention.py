@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 WAVELENGTHS = (8.0, 512.0)  # of the rotary encoding, in voxels
 
@@ -57,6 +58,8 @@ class Layer(nn.Module):
         return x + self.mlp(self.mlp_norm(x))
 
 
+# Not cuDNN's, which compiles anew for every token count.
+@sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
 def _attend(qkv: Tensor, groups: Groups | None) -> Tensor:
     """[N, 3, heads, D] to [N, heads * D]."""
     if groups is None:

@@ -31,6 +31,14 @@ class Model(nn.Module):
         self.painter = Painter(config.transformer)
 
 
+def new_model(config: Path) -> Model:
+    """Untrained, from a JSON file that holds any part of a `ModelConfig`."""
+    try:
+        return Model(msgspec.json.decode(config.read_bytes(), type=ModelConfig))
+    except (OSError, msgspec.MsgspecError) as error:
+        raise PointSplatError(f"{config} is not a model config: {error}.") from error
+
+
 def save_model(model: Model, path: Path) -> None:
     weights = {name: tensor.half().cpu() for name, tensor in model.state_dict().items()}
     partial = path.with_suffix(".partial")

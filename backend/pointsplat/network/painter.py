@@ -36,7 +36,7 @@ class Canvas:
     colouring: Colouring
     start: Gaussians[Tensor]
     brought: Tensor  # [N, BROUGHT_WIDTH]
-    tokens: Tokens  # without the anchors' learned features
+    tokens: Tokens
 
 
 class Painter(nn.Module):
@@ -66,7 +66,7 @@ class Painter(nn.Module):
         patches = sample_patches(atlas, cameras, config.patch, config.image_tokens, middle.new_full((3,), 0.5))
         centres = in_tokens(anchors.points).mean(1)
         positions = torch.cat([centres, _patch_positions(patches, anchors, colouring)])
-        tokens = Tokens((centres - middle) / VOXELS_PER_UNIT, centres, patches.values, patches.places[:, 0], positions)
+        tokens = Tokens((centres - middle) / VOXELS_PER_UNIT, patches.values, patches.places[:, 0], positions)
         brought = _brought(atlas, anchors, colouring, colours, middle)
         return Canvas(pixels, anchors, colouring, discs(anchors, colours), brought, tokens)
 
@@ -75,7 +75,7 @@ class Painter(nn.Module):
         with mixed_precision(canvas.brought.device):
             seen = look_up(self.pixels(canvas.pixels), sightings.rows, sightings.weights)
             features = self.embed(torch.cat([canvas.brought.to(seen.dtype), seen.flatten(1)], 1))
-            heads = self.transformer(replace(canvas.tokens, anchors=in_tokens(features)))
+            heads = self.transformer(canvas.tokens, in_tokens(features))
             retouched = 0.1 * self.retouch(seen).float()
         offset, scale, rotation, opacity, tint, blend = (head[:count] for head in heads)
         shares = ((canvas.colouring.trust + 1e-6).log() + 2 * blend).softmax(1)

@@ -38,7 +38,6 @@ class Tokens:
     """T geometry tokens, and n appearance tokens."""
 
     centres: Tensor  # [T, 3], about -1 to 1
-    anchors: Tensor  # [T, GAUSSIANS_PER_TOKEN, anchor_width]
     patches: Tensor  # [n, patch * patch * 9]
     views: Tensor  # [n], rising
     positions: Tensor | None = None  # [T + n, 3] in voxels, for the rotary encoding
@@ -88,10 +87,10 @@ class PointImageTransformer(nn.Module):
         nn.init.zeros_(self.heads.weight)
         nn.init.zeros_(self.heads.bias)
 
-    def forward(self, tokens: Tokens) -> tuple[Tensor, ...]:
-        """Each anchor's offset, scale, rotation, opacity, colour and blend, [T * 16, size], before activation."""
+    def forward(self, tokens: Tokens, anchors: Tensor) -> tuple[Tensor, ...]:
+        """Anchors [T, 16, anchor_width] to raw offset, scale, rotation, opacity, colour and blend, [T * 16, size]."""
         count = len(tokens.centres)
-        points = self.point_tokenizer(torch.cat([self._encode(tokens.centres), tokens.anchors.flatten(1)], 1))
+        points = self.point_tokenizer(torch.cat([self._encode(tokens.centres), anchors.flatten(1)], 1))
         x = torch.cat([self.point_norm(points), self.image_tokenizer(tokens.patches)])
         phases = None
         if self.config.rotary and tokens.positions is not None:
@@ -103,7 +102,7 @@ class PointImageTransformer(nn.Module):
         latent = self.expand(self.output_norm(x[:count])).view(count * GAUSSIANS_PER_TOKEN, -1)
         if self.config.residual:
             # A narrow token cannot carry 16 anchors' detail, so that goes around the blocks.
-            latent = tokens.anchors.flatten(0, 1) + 0.3 * latent
+            latent = anchors.flatten(0, 1) + 0.3 * latent
             return self.heads(latent + self.trunk(latent)).float().split(self.head_sizes, 1)
         return self.heads(self.trunk(latent)).float().split(self.head_sizes, 1)
 

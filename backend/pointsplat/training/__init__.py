@@ -1,1 +1,1 @@
-"""Making scenes, training the weights and scoring them."""
+"""Making scenes, and training the weights on them."""

@@ -1,0 +1,58 @@
+"""`pointsplat evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pointsplat.cli.options import Device, Model, needing_extra
+from pointsplat.errors import PointSplatError
+from pointsplat.quality import Quality
+
+
+def evaluate(
+    capture: Annotated[Path, typer.Argument(help="The capture folder, or its transforms.json.")],
+    hold_out: Annotated[
+        list[str] | None, typer.Option(help="A camera to score on and not use; may be repeated.")
+    ] = None,
+    against: Annotated[Path | None, typer.Option(help="Or: a capture that holds the cameras to score on.")] = None,
+    frames: Annotated[str | None, typer.Option(help="Such as 7, 0-23 or 0-5,12.", show_default="the first")] = None,
+    quality: Quality = Quality.STANDARD,
+    sheet: Annotated[Path | None, typer.Option(help="A PNG to write, of the first frame's photos and renders.")] = None,
+    lpips: Annotated[bool, typer.Option(help="Also measure LPIPS, which downloads VGG-16 once.")] = True,
+    device: Device = "auto",
+    model: Model = None,
+) -> None:
+    """Reconstruct from some cameras and score on the others. Prints JSON."""
+    from pointsplat.capture.capture import open_capture
+    from pointsplat.capture.frames import select_frames
+    from pointsplat.footage.decode import decode_frame
+    from pointsplat.pipeline import Pipeline
+
+    with needing_extra("train"):
+        from pointsplat.evaluation.perceptual import Perceptual
+        from pointsplat.evaluation.scores import compare, mean_scores
+        from pointsplat.evaluation.sheet import write_sheet
+
+    if bool(hold_out) == bool(against):
+        raise PointSplatError("Name the cameras to score on with either --hold-out or --against.")
+    footage, held = open_capture(capture), set(hold_out or ())
+    if unknown := held - {camera.name for camera in footage.cameras}:
+        raise PointSplatError(f"{capture} has no camera {min(unknown)}.")
+    pipeline, perceptual = Pipeline(device, model), Perceptual() if lpips else None
+    rows: dict[str, list[dict[str, float]]] = {}
+    for frame in select_frames(frames, footage.frames) if frames else footage.frames[:1]:
+        views = decode_frame(footage, frame)
+        unseen = decode_frame(open_capture(against), frame) if against else [v for v in views if v.camera.name in held]
+        comparisons = compare(pipeline.reconstruct([v for v in views if v.camera.name not in held], quality), unseen)
+        if sheet and comparisons and not rows:
+            write_sheet(sheet, comparisons)
+        for comparison in comparisons:
+            rows.setdefault(comparison.camera, []).append(comparison.scores(perceptual))
+    if not rows:
+        raise PointSplatError("None of the held-out cameras shows enough of the subject to score.")
+    cameras = {name: mean_scores(scores) for name, scores in rows.items()}
+    typer.echo(
+        json.dumps(mean_scores([row for scores in rows.values() for row in scores]) | {"cameras": cameras}, indent=2)
+    )

@@ -1,0 +1,66 @@
+"""`pointsplat train`."""
+
+import math
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pointsplat.cli.options import Device, needing_extra
+from pointsplat.errors import PointSplatError
+
+
+class Stage(StrEnum):
+    TIGHTENER = "tightener"
+    TRANSFORMER = "transformer"
+
+
+def train(
+    run: Annotated[Path, typer.Argument(help="The folder for weights, checkpoint and curves. A run in it resumes.")],
+    stage: Annotated[Stage, typer.Option(help="Which network learns.")] = Stage.TRANSFORMER,
+    avatars: Annotated[Path | None, typer.Option(help="A folder of rigged GLB people, or a pack of them.")] = None,
+    capture: Annotated[list[Path] | None, typer.Option(help="A capture of your own; may be repeated.")] = None,
+    start: Annotated[Path | None, typer.Option(help="Weights, or a JSON config.", show_default="shipped")] = None,
+    minutes: Annotated[float, typer.Option(min=0.01, help="The time budget of the whole run.")] = 60.0,
+    steps: Annotated[int | None, typer.Option(min=1, help="A budget in steps instead, which is repeatable.")] = None,
+    rate: Annotated[float, typer.Option(min=0.0, help="The peak learning rate.")] = 0.003,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the scenes.")] = 0,
+    workers: Annotated[int | None, typer.Option(min=0, help="Processes that make scenes.", show_default="auto")] = None,
+    vgg: Annotated[Path | None, typer.Option(help="VGG-16 weights for LPIPS.", show_default="download")] = None,
+    checkpointing: Annotated[bool, typer.Option(help="Recompute activations, to save memory.")] = False,
+    device: Device = "auto",
+) -> None:
+    """Train the weights on generated scenes, or fine-tune them on your own captures."""
+    import torch
+
+    from pointsplat.device import choose_device
+    from pointsplat.network.model import SHIPPED, load_model, new_model
+
+    with needing_extra("train"):
+        from pointsplat.evaluation.perceptual import Perceptual
+        from pointsplat.training.loop import Lesson, Plan, Trainer
+        from pointsplat.training.painting import Painting
+        from pointsplat.training.samples import Sources, packed
+        from pointsplat.training.tightening import Tightening
+
+    if not avatars and not capture:
+        raise PointSplatError("There is nothing to learn from: give --avatars, --capture or both.")
+    torch.manual_seed(seed)
+    chosen = choose_device(device)
+    model = (new_model(start) if start and start.suffix == ".json" else load_model(start or SHIPPED)).to(chosen)
+    model.painter.transformer.checkpointing = checkpointing
+    lesson: Lesson = (
+        Tightening(model, chosen) if stage == Stage.TIGHTENER else Painting(model, chosen, Perceptual(3, vgg))
+    )
+    if workers is None:
+        workers = max((os.cpu_count() or 1) - 2, 0) if chosen.type == "cuda" else 0
+    plan = Plan(math.inf if steps else 60 * minutes, steps or math.inf, rate, seed, workers)
+    sources = Sources(packed(avatars, run) if avatars else None, tuple(capture or ()))
+    Trainer(model, lesson, plan, run).run(sources, _print_round)
+    typer.echo(f"The weights are in {run / 'model.safetensors'}")
+
+
+def _print_round(row: dict[str, float]) -> None:
+    typer.echo("  ".join(f"{name} {value:.5g}" for name, value in row.items()))

@@ -1,0 +1,1 @@
+"""Measuring a reconstruction against cameras that it never saw."""

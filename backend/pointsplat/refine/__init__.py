@@ -1,1 +1,0 @@
-"""Fitting the Gaussians to the input views."""

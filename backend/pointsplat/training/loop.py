@@ -1,0 +1,149 @@
+"""The training loop. It works in rounds: prepare fresh batches, go over them a few times, save.
+
+Nothing but the checkpoint passes from one round to the next, so a run that is stopped resumes exactly.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor, nn
+
+from pointsplat.network.model import Model, save_model
+from pointsplat.training.journal import write_journal
+from pointsplat.training.muon import Muon
+from pointsplat.training.samples import Sample, Sources, stream
+
+WARM_UP = 0.03  # of the run
+JOURNAL_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Pace:
+    samples_per_group: int  # which are prepared together
+    groups_per_round: int
+    repeats: int  # of each batch
+
+
+class Lesson(Protocol):
+    @property
+    def student(self) -> nn.Module: ...
+    @property
+    def pace(self) -> Pace: ...
+    def prepare(self, samples: Sequence[Sample]) -> Sequence[object]: ...
+    def losses(self, batch: Any) -> dict[str, Tensor]: ...  # noqa: ANN401
+    def picture(self, batch: Any) -> Tensor: ...  # noqa: ANN401
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The run ends at `seconds` or `steps`, whichever comes first, and the learning rate falls to meet it."""
+
+    seconds: float = math.inf
+    steps: float = math.inf
+    rate: float = 0.006
+    seed: int = 0
+    workers: int = 0
+
+
+@dataclass
+class Progress:
+    next_seed: int
+    step: int = 0
+    seconds: float = 0.0
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+class Trainer:
+    def __init__(self, model: Model, lesson: Lesson, plan: Plan, folder: Path) -> None:
+        self.model, self.lesson, self.plan, self.folder = model, lesson, plan, folder
+        self.progress = Progress(next_seed=plan.seed << 32)
+        parameters = list(lesson.student.parameters())
+        self.optimisers = (
+            Muon([p for p in parameters if _is_hidden(p)], plan.rate, weight_decay=0.03),
+            torch.optim.AdamW([p for p in parameters if not _is_hidden(p)], betas=(0.9, 0.99), weight_decay=0.0),
+        )
+        folder.mkdir(parents=True, exist_ok=True)
+        if (folder / "checkpoint.pt").exists():
+            self._resume(torch.load(folder / "checkpoint.pt", "cpu", weights_only=True))
+
+    @property
+    def fraction(self) -> float:
+        return max(self.progress.step / self.plan.steps, self.progress.seconds / self.plan.seconds)
+
+    def run(self, sources: Sources, report: Callable[[dict[str, float]], None]) -> None:
+        ahead = self.lesson.pace.groups_per_round * self.lesson.pace.samples_per_group
+        samples = stream(sources, self.progress.next_seed, self.plan.workers, ahead)
+        self.started, journalled = time.monotonic() - self.progress.seconds, 0.0
+        while self.fraction < 1:
+            batches = self._prepare(samples)
+            losses = self._round(batches)
+            self.progress.history.append({"step": self.progress.step, "seconds": self.progress.seconds, **losses})
+            self._save()
+            if self.fraction >= 1 or time.monotonic() > journalled + JOURNAL_SECONDS:
+                with torch.no_grad():
+                    write_journal(self.folder, self.progress.history, self.lesson.picture(batches[0]))
+                journalled = time.monotonic()
+            report(self.progress.history[-1])
+
+    def _prepare(self, samples: Iterator[Sample]) -> list[object]:
+        pace, batches = self.lesson.pace, list[object]()
+        # A run of a few steps need not wait for a whole round's samples.
+        for _ in range(pace.groups_per_round):
+            if len(batches) * pace.repeats < self.plan.steps - self.progress.step:
+                group = list(islice(samples, pace.samples_per_group))
+                self.progress.next_seed = group[-1].seed + 1
+                batches += self.lesson.prepare(group)
+        return batches or self._prepare(samples)
+
+    def _round(self, batches: list[object]) -> dict[str, float]:
+        """Returns the mean losses of the first time over, when the batches were still unseen."""
+        torch.manual_seed(self.progress.next_seed)
+        order = [index for _ in range(self.lesson.pace.repeats) for index in torch.randperm(len(batches)).tolist()]
+        losses = []
+        for index in order:
+            losses.append(self._step(batches[index]))
+            if self.fraction >= 1:
+                break
+        unseen = losses[: len(batches)]
+        return {name: float(torch.stack([row[name] for row in unseen]).mean()) for name in unseen[0]}
+
+    def _step(self, batch: object) -> dict[str, Tensor]:
+        warm_up = min(max(self.fraction / WARM_UP, 0.02), (self.progress.step + 1) / 50)
+        rate = self.plan.rate * min(warm_up, 1.0, 1.3 * (1 - self.fraction))
+        losses = self.lesson.losses(batch)
+        self.lesson.student.zero_grad()
+        torch.stack(list(losses.values())).sum().backward()
+        nn.utils.clip_grad_norm_(self.lesson.student.parameters(), 1.0)
+        for parameter in self.lesson.student.parameters():
+            if parameter.grad is not None:
+                parameter.grad.nan_to_num_(0.0, 0.0, 0.0)  # one degenerate sample must not end a long run
+        for optimiser, share in zip(self.optimisers, (1.0, 0.2), strict=True):
+            for group in optimiser.param_groups:
+                group["lr"] = rate * share
+            optimiser.step()
+        self.progress.step, self.progress.seconds = self.progress.step + 1, time.monotonic() - self.started
+        return {name: loss.detach() for name, loss in losses.items()}
+
+    def _save(self) -> None:
+        optimisers = [optimiser.state_dict() for optimiser in self.optimisers]
+        state = {"model": self.model.state_dict(), "optimisers": optimisers, "progress": vars(self.progress)}
+        torch.save(state, self.folder / "checkpoint.partial")
+        (self.folder / "checkpoint.partial").replace(self.folder / "checkpoint.pt")
+        save_model(self.model, self.folder / "model.safetensors")
+
+    def _resume(self, state: dict[str, Any]) -> None:
+        self.model.load_state_dict(state["model"])
+        for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(saved)
+        self.progress = Progress(**state["progress"])
+
+
+def _is_hidden(parameter: Tensor) -> bool:
+    """Muon is for the matrices between hidden layers, not for heads, biases and norms."""
+    return parameter.ndim == 2 and min(parameter.shape) >= 16 and parameter.shape[0] % 16 == 0

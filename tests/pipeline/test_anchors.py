@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+from pointsplat.footage.atlas import Atlas
+from pointsplat.geometry import rotations
+from pointsplat.geometry.anchors import cast_anchors
+from pointsplat.geometry.colouring import colour
+from pointsplat.geometry.field import Field, Grid
+from pointsplat.geometry.raycast import SOLID, sight
+
+BALL = (0, 0, 1, 0.4)
+GRID = Grid(np.eye(3), np.array([-0.6, -0.6, 0.4]), 0.02)
+
+
+def ball_field(device, hollow=0.0):
+    radii = (torch.ones(61, 61, 61).nonzero() - 30.0).norm(dim=1).view(61, 61, 61).to(device)
+    return Field(GRID, torch.maximum(radii - 20, hollow - radii - 2), torch.zeros_like(radii))
+
+
+def test_anchors_cover_the_outside_evenly_and_skip_cavities(ring, photograph, device):
+    atlas = Atlas.of(photograph(ring(), [BALL])).to(device)
+    anchors = cast_anchors(atlas, ball_field(device, hollow=10), 8000)
+    points = anchors.points.cpu().numpy() - 30
+    assert 6000 < len(points) <= 8000
+    assert np.linalg.norm(points, axis=1) == pytest.approx(20, abs=0.05)
+    assert anchors.normals.cpu().numpy() == pytest.approx(points / 20, abs=0.02)
+    everywhere = Rotation.random(5000, rng=0).apply([0, 0, 20])
+    assert KDTree(points).query(everywhere)[0].max() < 1.1 * anchors.spacing
+
+
+def test_rays_measure_the_solid_in_their_way(ring, photograph, device):
+    cameras = ring(4)
+    points = Rotation.random(300, rng=1).apply([0, 0, 23]).astype(np.float32)
+    on_grid, normals = torch.tensor(points + 30, device=device), torch.tensor(points / 23, device=device)
+    seen = sight(Atlas.of(photograph(cameras, [BALL])).to(device), ball_field(device), on_grid, normals, 4)
+    rays = (
+        np.array([(camera.position - BALL[:3]) / GRID.voxel for camera in cameras])[seen.views.cpu()] - points[:, None]
+    )
+    along = -np.einsum("nc,nkc->nk", points, rays / np.linalg.norm(rays, axis=2, keepdims=True))
+    chords = 2 * np.sqrt(np.maximum(20**2 - 23**2 + along**2, 0)) * (along > 0)
+    solid, present = seen.rays[..., SOLID].cpu().numpy(), seen.rays[..., -1].cpu().numpy() > 0
+    assert np.abs(solid - np.minimum(chords, 12))[present].mean() < 0.1
+    assert (solid[present] > 10).mean() > 0.2
+    assert (solid[:, 0] < 1).all()
+
+
+def test_colours_come_from_the_views_that_see_them_at_one_exposure(ring, photograph, device):
+    views = photograph(ring(), [BALL])
+    views[3] = replace(views[3], image=(views[3].image * 0.7).astype(np.uint8))
+    atlas = Atlas.of(views).to(device)
+    anchors = cast_anchors(atlas, ball_field(device), 8000)
+    colouring = colour(atlas, anchors)
+    gains = colouring.gains.mean(1).cpu().numpy()
+    assert gains / gains[0] == pytest.approx([1, 1, 1, 1 / 0.7, 1, 1, 1, 1], abs=0.04)
+    points = GRID.world_points(anchors.points).cpu().numpy()
+    true = (128 + 90 * np.sin(14 * points + 3 * np.sin(9 * points[:, [1, 2, 0]]))) / 255
+    errors = np.abs(colouring.colours.cpu().numpy() / gains[0] - true).mean(1)
+    assert errors[np.abs(points[:, 2] - 1) < 0.3].mean() < 0.02
+    assert errors.max() < 0.6
+
+
+def test_quaternions_agree_with_scipy():
+    first, second = Rotation.random(50, rng=2), Rotation.random(50, rng=3)
+    a, b = (torch.cat([rotations.from_matrix(torch.tensor(m).float()) for m in r.as_matrix()]) for r in (first, second))
+    vectors = torch.tensor(first.apply([0, 0, 1])).float()
+    turned = rotations.rotate(rotations.compose(b, a), vectors)
+    assert turned.numpy() == pytest.approx((second * first).apply(vectors.numpy()), abs=1e-5)
+    up = torch.tensor([[0.0, 0, 1]])
+    assert rotations.rotate(rotations.facing(vectors), up).numpy() == pytest.approx(vectors.numpy(), abs=1e-4)
