@@ -54,4 +54,5 @@ def _add_background(data: bpy.types.Camera, capture: Capture, name: str, frame_o
     background.image_user.frame_start = first + frame_offset
     background.image_user.frame_offset = first - 1
     background.image_user.frame_duration = last - first + 1
+    background.image_user.use_auto_refresh = True
     data.show_background_images = True

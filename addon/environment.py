@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import zlib
+from functools import cache
 from pathlib import Path
 
 import bpy
@@ -12,7 +14,7 @@ from .tasks import Status, Task
 
 
 def installed_python() -> Path | None:
-    """None until an install of this very version has run to its end."""
+    """None until an install of the bundled wheel has run to its end."""
     return _python() if _receipt().exists() else None
 
 
@@ -64,8 +66,10 @@ def _wheel() -> Path:
     return next((Path(__file__).parent / "wheels").glob("pointsplat-*.whl"))
 
 
+@cache
 def _receipt() -> Path:
-    return _folder() / "backend" / f"{_wheel().stem}.installed"
+    """Named after the wheel's content, as two builds can share a version number."""
+    return _folder() / "backend" / f"installed-{zlib.crc32(_wheel().read_bytes()):08x}"
 
 
 def _log() -> Path:

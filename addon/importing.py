@@ -21,6 +21,7 @@ def import_capture(scene: bpy.types.Scene, path: str) -> bpy.types.Object:
     collection = bpy.data.collections.new(capture.root.name)
     scene.collection.children.link(collection)
     rig = bpy.data.objects.new(capture.root.name, None)
+    rig.empty_display_size = 0.25
     collection.objects.link(rig)
     settings = rig.pointsplat
     settings.capture, settings.fps, settings.placement = str(capture.root), capture.fps, Matrix()

@@ -26,7 +26,7 @@ QUALITIES = [
 ]
 
 
-def _absolute(_settings: object, path: str, *_previous: object) -> str:
+def _absolute(_settings: object, path: str, _previous: str, _is_set: bool) -> str:
     """Save As does not remap an add-on's paths, so a relative one would break."""
     return str(bpy.path.abspath(path))
 

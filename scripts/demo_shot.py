@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 from mathutils import Vector
 
-TARGET = Vector((0, 0, 0.85))
+TARGET = Vector((0, 0, 0.9))
 
 
 def make_shot(folder: Path) -> None:
@@ -51,7 +51,7 @@ def add_lights(scene: bpy.types.Scene) -> None:
 
 def add_camera(scene: bpy.types.Scene) -> None:
     scene.camera = add_object(bpy.data.cameras.new("Camera"))
-    scene.camera.data.lens = 50
+    scene.camera.data.lens = 47
     aim(scene.camera, Vector((1.0, -4.3, 1.35)))
 
 

@@ -1,0 +1,61 @@
+"""Bad input, and jobs that do not get to finish."""
+
+import os
+import select
+import sys
+from pathlib import Path
+
+import pytest
+
+from pointsplat.capture.capture import open_capture
+from pointsplat.splats.take import Take
+
+
+def test_enabling_loads_nothing_heavy(artist):
+    loaded = set(artist("loaded_modules"))
+    assert "bl_ext.user_default.pointsplat" in loaded
+    assert not {"zmq", "msgspec", "plyfile", "torch"} & loaded
+
+
+def test_errors_are_one_sentence_that_names_the_cause(artist, capture, tmp_path):
+    seen = artist("meet_errors", capture, tmp_path)
+    causes = {
+        "no rig": "import one",
+        "no capture": str(tmp_path),
+        "no take": str(tmp_path),
+        "no camera": "nope",
+        "offline": "Allow Online Access",
+        "no frames": "1001-1003",
+        "no backend": "Install Backend",
+        "no python": str(tmp_path / "python"),
+        "corrupt image": str(Path(open_capture(capture).cameras[2].name, "1002.png")),
+    }
+    for case, cause in causes.items():
+        error = seen["errors"][case]
+        assert cause in error
+        assert error.endswith(".") and ". " not in error and "\n" not in error
+    assert Take.open(tmp_path / "take").frames == (1001,)
+    assert seen["splats"][0][0] > 1000
+
+
+def test_interrupted_jobs_end_cleanly(artist, capture, tmp_path):
+    seen = artist("interrupt_jobs", capture, tmp_path)
+    assert seen["busy"] and seen["idle"]
+    assert seen["kept"][0][0] > 1000
+    assert 1003 not in Take.open(tmp_path / "cancelled").frames
+    assert seen["stopped_by_load"] and seen["stopped_by_disable"]
+    assert seen["orphan"] == ["", 0]
+    assert Take.open(tmp_path / "orphan").frames == (1001, 1002, 1003)
+    assert seen["crash"].startswith("The backend stopped while it was working on frame 100")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="watches the backend through a pidfd")
+def test_the_backend_ends_when_blender_is_killed(artist, capture, tmp_path):
+    with artist.start("hang_mid_job", capture, tmp_path / "take") as blender:
+        try:
+            backend = os.pidfd_open(next(int(line.split()[1]) for line in blender.stdout if line.startswith("BACKEND")))
+            assert not select.select([backend], [], [], 0)[0]
+        finally:
+            blender.kill()
+    assert select.select([backend], [], [], 60)[0]
+    os.close(backend)
