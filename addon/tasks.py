@@ -36,7 +36,7 @@ def finish(task: Task) -> None:
 def start(task: Task) -> None:
     """The first step runs now, so that what is wrong from the outset fails the operator."""
     global _task, status
-    status, _task = next(task), task
+    status, _task = next(task, None), task
     bpy.app.timers.register(_on_timer)
 
 

@@ -149,6 +149,15 @@ def hang_mid_job(capture, take):
     time.sleep(600)
 
 
+def install_backend(constraints):
+    os.environ["UV_CONSTRAINT"] = str(constraints)  # the locked torch is in uv's cache already
+    bpy.context.preferences.system.use_online_access = True
+    _preferences().backend_python = ""
+    before = _module("backend").python()
+    ops.install_backend()
+    return before, str(_module("backend").python())
+
+
 def loaded_modules():
     return list(sys.modules)
 

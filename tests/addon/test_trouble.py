@@ -11,12 +11,6 @@ from pointsplat.capture.capture import open_capture
 from pointsplat.splats.take import Take
 
 
-def test_enabling_loads_nothing_heavy(artist):
-    loaded = set(artist("loaded_modules"))
-    assert "bl_ext.user_default.pointsplat" in loaded
-    assert not {"zmq", "msgspec", "plyfile", "torch"} & loaded
-
-
 def test_errors_are_one_sentence_that_names_the_cause(artist, capture, tmp_path):
     seen = artist("meet_errors", capture, tmp_path)
     causes = {

@@ -1,4 +1,4 @@
-"""What `build.py package` ships, and what `pip install` gets from the repository."""
+"""What `build.py package` ships."""
 
 import json
 import os
