@@ -5,43 +5,82 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
+from torch import Tensor
 
 from pointsplat.device import choose_device
 from pointsplat.footage.atlas import Atlas
 from pointsplat.footage.view import View
-from pointsplat.geometry.anchors import cast_anchors
+from pointsplat.geometry.anchors import Anchors, cast_anchors
 from pointsplat.geometry.carving import carve
+from pointsplat.geometry.colouring import colour
+from pointsplat.geometry.field import Field
 from pointsplat.network.model import SHIPPED, digest, load_model
 from pointsplat.network.pixels import Pixels
 from pointsplat.network.published import Published, load_published
 from pointsplat.quality import Quality
+from pointsplat.refinement.refine import refine
+from pointsplat.refinement.targets import Target
 from pointsplat.splats.gaussians import Gaussians
 
-Report = Callable[[str, float], None]
+Report = Callable[[str, float], None]  # the stage, and the share of the frame that is done; it may raise to cancel
+
+
+@dataclass(frozen=True)
+class Recipe:
+    passes: int  # of the tightener, on each size of voxel
+    gaussians: int  # at most
+    steps: int  # of refinement
+    pixels: int = 0  # of the subject in one view, at most, for refinement
+
+
+RECIPES = {
+    Quality.DRAFT: Recipe(passes=1, gaussians=70_000, steps=0),
+    Quality.STANDARD: Recipe(passes=1, gaussians=70_000, steps=128, pixels=100_000),
+    Quality.HIGH: Recipe(passes=2, gaussians=140_000, steps=400, pixels=2_000_000),
+}
 
 
 class Pipeline:
     def __init__(self, device: str = "auto", model: Path | str | None = None) -> None:
-        path = Path(model) if model else SHIPPED
+        path = Path(model or SHIPPED)
+        load = load_published if path.suffix.lower() == ".pt" else load_model
         self.device = choose_device(device)
-        load = load_published if path.suffix.lower() in (".pt", ".pth", ".ckpt") else load_model
         self.model = load(path).to(self.device).requires_grad_(False)
         self.model_id = digest(path)
 
     def reconstruct(
         self, views: Sequence[View], quality: Quality, report: Report = lambda *_: None
     ) -> Gaussians[np.ndarray]:
+        recipe, views = RECIPES[quality], [view for view in views if view.shows_subject]
+        share = 1 / (1 + recipe.steps / 100)  # of the time, that comes before refinement
+
         report("carving", 0.0)
         atlas = Atlas.of(views).to(self.device)
         hull = carve(atlas)
-        if isinstance(self.model, Published):
-            return self.model(atlas, cast_anchors(atlas, hull.doubled(), 70_000)).map(lambda v: v.cpu().numpy())
-        report("tightening", 0.2)
+        report("tightening", 0.1 * share)
         pixels = Pixels.of(atlas)
-        surface = self.model.tightener(atlas, pixels, hull)
-        report("ray casting", 0.6)
-        anchors = cast_anchors(atlas, surface, 70_000)
-        report("predicting", 0.8)
-        gaussians = self.model.painter(self.model.painter.prepare(atlas, pixels, anchors))
+        surface = self._tighten(atlas, pixels, hull, recipe.passes)
+        report("ray casting", 0.6 * share)
+        anchors = cast_anchors(atlas, surface, recipe.gaussians)
+        report("predicting", 0.7 * share)
+        gaussians, gains = self._predict(atlas, pixels, anchors)
+        if recipe.steps:
+            report("refining", share)
+            targets = [Target.of(view.limited(recipe.pixels), gain) for view, gain in zip(views, gains, strict=True)]
+            spacing = anchors.spacing * surface.grid.voxel
+            gaussians = refine(
+                gaussians, spacing, targets, recipe.steps, lambda f: report("refining", share + f - f * share)
+            )
         return gaussians.map(lambda values: values.cpu().numpy())
+
+    def _tighten(self, atlas: Atlas, pixels: Pixels, hull: Field, passes: int) -> Field:
+        if isinstance(self.model, Published):  # it was trained on plain hulls
+            return hull.doubled()
+        return self.model.tightener(atlas, pixels, hull, passes, passes)
+
+    def _predict(self, atlas: Atlas, pixels: Pixels, anchors: Anchors) -> tuple[Gaussians[Tensor], Tensor]:
+        """The Gaussians, and the gains [V, 3] that bring the views to their exposure."""
+        if isinstance(self.model, Published):
+            return self.model(atlas, anchors), colour(atlas, anchors).gains
+        canvas = self.model.painter.prepare(atlas, pixels, anchors)
+        return self.model.painter(canvas), canvas.colouring.gains

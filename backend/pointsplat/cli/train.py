@@ -23,6 +23,7 @@ def train(
     avatars: Annotated[Path | None, typer.Option(help="A folder of rigged GLB people, or a pack of them.")] = None,
     capture: Annotated[list[Path] | None, typer.Option(help="A capture of your own; may be repeated.")] = None,
     start: Annotated[Path | None, typer.Option(help="Weights, or a JSON config.", show_default="shipped")] = None,
+    tightener: Annotated[Path | None, typer.Option(help="Weights whose tightener replaces that of --start.")] = None,
     minutes: Annotated[float, typer.Option(min=0.01, help="The time budget of the whole run.")] = 60.0,
     steps: Annotated[int | None, typer.Option(min=1, help="A budget in steps instead, which is repeatable.")] = None,
     rate: Annotated[float, typer.Option(min=0.0, help="The peak learning rate.")] = 0.003,
@@ -50,6 +51,8 @@ def train(
     torch.manual_seed(seed)
     chosen = choose_device(device)
     model = (new_model(start) if start and start.suffix == ".json" else load_model(start or SHIPPED)).to(chosen)
+    if tightener:
+        model.adopt_tightener(load_model(tightener).to(chosen))
     model.painter.transformer.checkpointing = checkpointing
     lesson: Lesson = (
         Tightening(model, chosen) if stage == Stage.TIGHTENER else Painting(model, chosen, Perceptual(3, vgg))

@@ -34,10 +34,10 @@ class Atlas:
     @staticmethod
     def of(views: Sequence[View]) -> "Atlas":
         """Cameras whose masks are empty are left out, and large subjects are scaled down."""
-        views = [view for view in views if view.mask.max() > 127]
+        views = [view for view in views if view.shows_subject]
         if len(views) < MIN_VIEWS:
             raise PointSplatError(f"The hull is empty: only {len(views)} of the cameras' masks show the subject.")
-        views = [view.limited(np.clip(ALL_PIXELS / len(views), *PIXELS_PER_VIEW)) for view in views]
+        views = [view.limited(float(np.clip(ALL_PIXELS / len(views), *PIXELS_PER_VIEW))) for view in views]
         crops, outlines, chosen, places, colours, start = [], [], [], [], [], 0
         for index, view in enumerate(views):
             left, top, width, height = view.subject_box(MARGIN)

@@ -16,6 +16,10 @@ class View:
     image: NDArray[np.uint8]  # [H, W, 3], sRGB, background and all
     mask: NDArray[np.uint8]  # [H, W], 255 on the subject; edges may be soft
 
+    @property
+    def shows_subject(self) -> bool:
+        return bool(self.mask.max() > 127)
+
     def subject_box(self, margin: int) -> tuple[int, int, int, int]:
         """Left, top, width and height of the mask plus `margin` pixels, kept inside the frame."""
         x, y, width, height = cv2.boundingRect(self.mask)
@@ -33,7 +37,7 @@ class View:
 
     def limited(self, pixels: float) -> "View":
         """Scaled down, if the subject covers more than `pixels`."""
-        scale = math.sqrt(pixels / max(np.count_nonzero(self.mask), 1))
+        scale = math.sqrt(pixels / max(cv2.countNonZero(self.mask), 1))
         if scale >= 1:
             return self
         return self.resized(max(round(self.camera.width * scale), 2), max(round(self.camera.height * scale), 2))

@@ -9,8 +9,9 @@ from pointsplat.geometry import rotations
 from pointsplat.geometry.anchors import Anchors
 from pointsplat.splats.gaussians import SH_DC, Gaussians
 
-DISC_SHAPE = (0.6, 0.6, 0.12)  # standard deviations, in anchor spacings
-DISC_OPACITY = 0.9
+DISC_SHAPE = (0.66, 0.66, 0.1)  # standard deviations, in anchor spacings
+DISC_OPACITY = 0.97
+MAX_OPACITY = 0.99  # above it the two render engines part ways
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Residuals:
             start.means + rotations.rotate(start.rotations, self.offsets * unit),
             start.scales * self.log_scales.exp(),
             rotations.compose(start.rotations, rotations.from_vector(self.turns)),
-            torch.sigmoid(torch.logit(start.opacities, eps=1e-5) + self.logits),
+            torch.sigmoid(torch.logit(start.opacities, eps=1e-5) + self.logits).clamp(max=MAX_OPACITY),
             start.sh + self.sh,
         )
 

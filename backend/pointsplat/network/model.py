@@ -30,6 +30,9 @@ class Model(nn.Module):
         self.tightener = Tightener(config.tightener)
         self.painter = Painter(config.transformer)
 
+    def adopt_tightener(self, donor: "Model") -> None:
+        self.config, self.tightener = ModelConfig(donor.config.tightener, self.config.transformer), donor.tightener
+
 
 def new_model(config: Path) -> Model:
     """Untrained, from a JSON file that holds any part of a `ModelConfig`."""

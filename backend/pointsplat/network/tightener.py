@@ -72,7 +72,7 @@ class Tightener(nn.Module):
         self.coarse = Sculptor(config.coarse_widths, config.views)
         self.fine = Sculptor(config.fine_widths, config.views)
 
-    def forward(self, atlas: Atlas, pixels: Pixels, hull: Field, coarse: int = 2, fine: int = 1) -> Field:
+    def forward(self, atlas: Atlas, pixels: Pixels, hull: Field, coarse: int = 1, fine: int = 1) -> Field:
         """The subject's surface, on voxels half as wide as the hull's."""
         for step in self.passes(atlas, pixels, hull, coarse, fine):
             hull = step.result

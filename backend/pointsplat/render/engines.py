@@ -16,7 +16,7 @@ def render(gaussians: Gaussians[Tensor], camera: Camera) -> Tensor:
     """
     device = gaussians.means.device
     gaussians = gaussians.map(Tensor.float)
-    if device.type == "cuda" and cuda.obstacle() is None:
+    if device.type == "cuda" and cuda.obstacle() is None and len(gaussians.means):  # gsplat crashes on none
         return cuda.render(gaussians, camera)
     return cpu.render(gaussians.map(Tensor.cpu), camera).to(device)
 

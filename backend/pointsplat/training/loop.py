@@ -66,7 +66,7 @@ class Trainer:
         parameters = list(lesson.student.parameters())
         self.optimisers = (
             Muon([p for p in parameters if _is_hidden(p)], plan.rate, weight_decay=0.03),
-            torch.optim.AdamW([p for p in parameters if not _is_hidden(p)], betas=(0.9, 0.99), weight_decay=0.0),
+            torch.optim.AdamW([p for p in parameters if not _is_hidden(p)], weight_decay=0.0, fused=True),
         )
         folder.mkdir(parents=True, exist_ok=True)
         if (folder / "checkpoint.pt").exists():
@@ -111,7 +111,7 @@ class Trainer:
             if self.fraction >= 1:
                 break
         unseen = losses[: len(batches)]
-        return {name: float(torch.stack([row[name] for row in unseen]).mean()) for name in unseen[0]}
+        return {name: float(torch.stack([row[name] for row in unseen]).nanmean()) for name in unseen[0]}
 
     def _step(self, batch: object) -> dict[str, Tensor]:
         warm_up = min(max(self.fraction / WARM_UP, 0.02), (self.progress.step + 1) / 50)
@@ -119,14 +119,12 @@ class Trainer:
         losses = self.lesson.losses(batch)
         self.lesson.student.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
-        nn.utils.clip_grad_norm_(self.lesson.student.parameters(), 1.0)
-        for parameter in self.lesson.student.parameters():
-            if parameter.grad is not None:
-                parameter.grad.nan_to_num_(0.0, 0.0, 0.0)  # one degenerate sample must not end a long run
-        for optimiser, share in zip(self.optimisers, (1.0, 0.2), strict=True):
-            for group in optimiser.param_groups:
-                group["lr"] = rate * share
-            optimiser.step()
+        # One degenerate sample must not end a long run.
+        if nn.utils.clip_grad_norm_(self.lesson.student.parameters(), 1.0).isfinite():
+            for optimiser, share in zip(self.optimisers, (1.0, 0.2), strict=True):
+                for group in optimiser.param_groups:
+                    group["lr"] = rate * share
+                optimiser.step()
         self.progress.step, self.progress.seconds = self.progress.step + 1, time.monotonic() - self.started
         return {name: loss.detach() for name, loss in losses.items()}
 

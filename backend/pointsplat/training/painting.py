@@ -11,6 +11,7 @@ from torch import Tensor
 
 from pointsplat.device import mixed_precision
 from pointsplat.errors import PointSplatError
+from pointsplat.evaluation.perceptual import Perceptual
 from pointsplat.footage.view import View
 from pointsplat.geometry.anchors import cast_anchors
 from pointsplat.network.model import Model
@@ -18,10 +19,10 @@ from pointsplat.network.painter import Canvas
 from pointsplat.network.pixels import Pixels
 from pointsplat.render import over, render
 from pointsplat.render.photo import Photo
-from pointsplat.evaluation.perceptual import Perceptual
 from pointsplat.training.loop import Pace
 from pointsplat.training.samples import Sample
 
+VIEWS_PER_STEP = 3
 WINDOW = 128  # pixels; the perceptual loss sees one such square of each view
 ZOOM = 3  # of the close-up, in which gaps between Gaussians would show
 SQUARED_WEIGHT, PERCEPTUAL_WEIGHT, CLOSE_UP_WEIGHT = 4.0, 0.15, 0.25
@@ -35,7 +36,7 @@ class Batch:
 
 
 class Painting:
-    pace = Pace(1, 48, 5)
+    pace = Pace(1, 32, 6)
 
     def __init__(self, model: Model, device: torch.device, perceptual: Perceptual) -> None:
         self.student, self.tightener, self.device = model.painter, model.tightener, device
@@ -44,7 +45,7 @@ class Painting:
     def prepare(self, samples: Sequence[Sample]) -> list[Batch]:
         (sample,) = samples
         atlas, random = sample.atlas.to(self.device), np.random.default_rng([sample.seed, 2])
-        pixels, targets = Pixels.of(atlas), [view for view in sample.targets if view.mask.max() > 127]
+        pixels, targets = Pixels.of(atlas), [view for view in sample.targets if view.shows_subject]
         surface = self.tightener(atlas, pixels, sample.hull.to(self.device))
         try:
             anchors = cast_anchors(atlas, surface, int(random.choice([70_000, 70_000, 70_000, 50_000, 140_000])))
@@ -57,7 +58,8 @@ class Painting:
         return [Batch(self.student.prepare(atlas, pixels, anchors), photos, close_up)]
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        *pairs, (near, near_photo) = self._pictures(batch, torch.rand(3).sqrt().to(self.device))
+        photos = [batch.photos[index] for index in torch.randperm(len(batch.photos))[:VIEWS_PER_STEP]]
+        *pairs, (near, near_photo) = self._pictures(batch.canvas, [*photos, batch.close_up], torch.rand(3).sqrt())
         errors = torch.cat([(picture - photo).flatten() for picture, photo in pairs])
         windows = torch.stack([_window(torch.stack(pair)) for pair in pairs], 1)
         with mixed_precision(self.device):
@@ -71,13 +73,12 @@ class Painting:
 
     def picture(self, batch: Batch) -> Tensor:
         """Each render beside its photo."""
-        tiles = [tile for pair in self._pictures(batch, torch.ones(3, device=self.device)) for tile in pair]
+        tiles = [tile for pair in self._pictures(batch.canvas, batch.photos, torch.ones(3)) for tile in pair]
         height = max(len(tile) for tile in tiles)
         return torch.cat([F.pad(tile, (0, 0, 0, 0, 0, height - len(tile)), value=1.0) for tile in tiles], 1)
 
-    def _pictures(self, batch: Batch, background: Tensor) -> list[tuple[Tensor, Tensor]]:
-        gaussians = self.student(batch.canvas)
-        photos = *batch.photos, batch.close_up
+    def _pictures(self, canvas: Canvas, photos: list[Photo], background: Tensor) -> list[tuple[Tensor, Tensor]]:
+        gaussians, background = self.student(canvas), background.to(self.device)
         return [(over(render(gaussians, photo.camera), background), photo.over(background)) for photo in photos]
 
 

@@ -27,7 +27,7 @@ class Exercise:
     sculptor: Sculptor
     evidence: Evidence
     levels: list[Level]
-    answer: Tensor  # [N]
+    answer: Tensor  # [N, 2]: the true distance, and how much it matters
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Tightening:
         self.student, self.device = model.tightener, device
         # A GPU needs whole scenes to be busy. A CPU learns faster from many small steps, on crops.
         self.crops = 0 if device.type == "cuda" else 6
-        self.pace = Pace(2, 16, 3) if self.crops else Pace(4, 24, 6)
+        self.pace = Pace(2, 16, 3) if self.crops else Pace(4, 16, 9)
 
     def prepare(self, samples: Sequence[Sample]) -> list[Batch]:
         scenes = []
@@ -63,10 +63,10 @@ class Tightening:
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         losses = {}
         for name, (distances, doubt) in self._predict(batch).items():
-            answer = batch.exercises[name].answer
+            answer, importance = batch.exercises[name].answer.unbind(1)
             excused = (answer.abs() > LIMIT) & (distances * answer.sign() > LIMIT)
             error = (distances - answer.clamp(-LIMIT, LIMIT)).abs() * ~excused
-            weight = 0.15 + torch.exp(-torch.minimum(answer.abs(), distances.detach().abs()).square() / 2)
+            weight = 0.15 + importance * torch.exp(-torch.minimum(answer.abs(), distances.detach().abs()).square() / 2)
             losses[name] = (weight * error).sum() / weight.sum()
             losses[f"{name} doubt"] = 0.02 * (error.detach() / (doubt + 0.02) + (1 + doubt / 0.02).log()).mean()
         return losses
@@ -76,7 +76,7 @@ class Tightening:
         exercise, distances = batch.exercises["fine"], self._predict(batch)["fine"][0]
         x, y, z = exercise.evidence.voxels.T
         shown = (z % 24 == 0) & (x < 256) & (y < 256) & (z < 288)
-        solid = (0.5 - torch.stack([exercise.evidence.distances, distances, exercise.answer], 1)).clamp(0, 1)
+        solid = (0.5 - torch.stack([exercise.evidence.distances, distances, exercise.answer[:, 0]], 1)).clamp(0, 1)
         sheet = solid.new_zeros(3 * 256, 4 * 256, 3)
         sheet[(z // 96 * 256 + y)[shown], (z // 24 % 4 * 256 + x)[shown]] = solid[shown]
         return sheet
@@ -94,7 +94,7 @@ class Tightening:
         pixels, coarse, fine = Pixels.of(atlas), int(random.choice([1, 2])), int(random.choice([1, 1, 2]))
         passes = list(self.student.passes(atlas, pixels, sample.hull.to(self.device), coarse, fine))
         last = passes[coarse - 1], passes[-1]
-        answers = [_true_distances(Truth(sample.truth.grid, truth), step) for step in last]
+        answers = [_answer(Truth(sample.truth.grid, truth), step) for step in last]
         return Example(pixels, [step.evidence for step in last], answers) if len(answers[1]) else None
 
     def _batch(self, examples: Sequence[Example]) -> Batch:
@@ -126,10 +126,12 @@ def _cropped(example: Example, random: np.random.Generator) -> Example:
     return Example(Pixels(pixels.inputs[needed[:-1]], numbers[pixels.neighbours[needed[:-1]]]), parts, answers)
 
 
-def _true_distances(truth: Truth, step: Pass) -> Tensor:
-    grid = step.result.grid
-    points = grid.world_points(step.evidence.voxels.float())
-    return (
-        sample_volume(truth.distances, (points - points.new_tensor(truth.grid.origin)) / truth.grid.voxel)[0]
-        / grid.voxel
-    )
+def _answer(truth: Truth, step: Pass) -> Tensor:
+    """A finger makes far more outline than a back of the same area, so importance grows with curvature."""
+    grid, voxels = step.result.grid, step.evidence.voxels
+    axes = torch.eye(3, device=voxels.device)
+    points = grid.world_points((voxels + torch.cat([0 * axes[:1], axes, -axes])[:, None]).flatten(0, 1))
+    points = (points - points.new_tensor(truth.grid.origin)) / truth.grid.voxel
+    distances = sample_volume(truth.distances, points)[0].view(7, -1) / grid.voxel
+    curvature = distances[1:].sum(0) - 6 * distances[0]
+    return torch.stack([distances[0], 1 + (2.5 * curvature).clamp(0, 3)], 1)

@@ -52,7 +52,7 @@ class _Convolve(torch.autograd.Function):
 
 
 def _convolve(x: Tensor, weight: Tensor, neighbours: Tensor) -> Tensor:
-    if x.is_cuda and triton_runs():
+    if _fusable(x):
         from pointsplat.network.sparse import fused
 
         return fused.convolve(x, weight, neighbours)
@@ -63,7 +63,7 @@ def _convolve(x: Tensor, weight: Tensor, neighbours: Tensor) -> Tensor:
 
 
 def _correlate(x: Tensor, gradient: Tensor, neighbours: Tensor) -> Tensor:
-    if x.is_cuda and triton_runs():
+    if _fusable(x):
         from pointsplat.network.sparse import fused
 
         return fused.correlate(x, gradient, neighbours)
@@ -81,13 +81,17 @@ def _gather(x: Tensor, neighbours: Tensor) -> Iterator[tuple[slice, Tensor]]:
         yield sites, padded.index_select(0, neighbours[sites].flatten() + 1).view(-1, row)
 
 
+def _fusable(x: Tensor) -> bool:
+    return x.is_cuda and x.element_size() == 2 and triton_runs()  # float32 tiles overflow shared memory
+
+
 @cache
 def triton_runs() -> bool:
     """Triton is absent on Windows, and needs a C compiler where it is present."""
     try:
         from pointsplat.network.sparse import fused
 
-        ones = torch.ones(16, 16, device="cuda")
+        ones = torch.ones(16, 16, dtype=torch.bfloat16, device="cuda")
         fused.convolve(ones, ones, torch.zeros(16, 1, dtype=torch.int32, device="cuda"))
     except Exception:
         return False

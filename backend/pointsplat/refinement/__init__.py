@@ -1,0 +1,1 @@
+"""Fitting the Gaussians to the input views, without memorising them."""

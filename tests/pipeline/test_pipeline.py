@@ -1,0 +1,74 @@
+"""The whole pipeline with the shipped weights, scored on cameras that it is not given."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from pointsplat.capture.capture import open_capture
+from pointsplat.evaluation.scores import compare, mean_scores
+from pointsplat.footage.atlas import Atlas
+from pointsplat.footage.decode import decode_frame
+from pointsplat.geometry.anchors import cast_anchors
+from pointsplat.geometry.carving import carve
+from pointsplat.geometry.colouring import colour
+from pointsplat.geometry.discs import discs
+from pointsplat.network.model import load_model, save_model
+from pointsplat.pipeline import Pipeline
+from pointsplat.quality import Quality
+
+BALLS = [(0, 0, 0.9, 0.35), (0.3, 0.1, 1.3, 0.2), (-0.2, 0.3, 1.35, 0.12)]
+
+
+def psnr(gaussians, views):
+    return mean_scores([comparison.scores() for comparison in compare(gaussians, views)])["psnr"]
+
+
+def plain_discs(views):
+    atlas = Atlas.of(views)
+    anchors = cast_anchors(atlas, carve(atlas).doubled(), 70_000)
+    return discs(anchors, colour(atlas, anchors).colours).map(torch.Tensor.numpy)
+
+
+def test_a_subject_that_is_no_person_beats_its_hull_and_gains_from_refinement(ring, photograph, device):
+    views, unseen = photograph(ring(focal=260), BALLS), photograph(ring(3, focal=260, start=0.4), BALLS)
+    pipeline = Pipeline(str(device))
+    draft, standard = (psnr(pipeline.reconstruct(views, quality), unseen) for quality in list(Quality)[:2])
+    assert psnr(plain_discs(views), unseen) + 3 < draft < standard
+
+
+def test_cuda_agrees_with_the_cpu(sample):
+    if not torch.cuda.is_available():
+        pytest.skip("needs CUDA")
+    unseen, *views = decode_frame(open_capture(sample), 0)
+    for quality in list(Quality)[:2]:
+        on_cpu, on_cuda = (psnr(Pipeline(name).reconstruct(views, quality), [unseen]) for name in ("cpu", "cuda"))
+        assert on_cuda == pytest.approx(on_cpu, abs=0.2)
+
+
+def test_a_mask_that_lacks_the_head_does_not_behead_the_actor(sample):
+    views = decode_frame(open_capture(sample), 0)
+    whole, (_, top, _, height) = views[2], views[2].subject_box(0)
+    views[2] = replace(whole, mask=whole.mask * (np.arange(len(whole.mask)) > top + height // 5)[:, None])
+    assert psnr(Pipeline("cpu").reconstruct(views, Quality.STANDARD), [whole]) > 25
+
+
+def test_zero_heads_give_the_plain_discs(ring, photograph, tmp_path):
+    model, views = load_model(), photograph(ring(), BALLS)
+    model.painter.zero_heads()
+    for sculptor in (model.tightener.coarse, model.tightener.fine):
+        sculptor.head.requires_grad_(False).weight.zero_()
+        sculptor.head.bias.zero_()
+    save_model(model, tmp_path / "zero.safetensors")
+    found = Pipeline("cpu", tmp_path / "zero.safetensors").reconstruct(views, Quality.DRAFT)
+    for ours, expected in zip(vars(found).values(), vars(plain_discs(views)).values(), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize(("name", "least"), [("speaker", 31), ("dome", 22), ("plaid", 18.8), ("basketball", 24.8)])
+def test_real_captures_keep_their_scores(shared, name, least):
+    views, unseen = (decode_frame(open_capture(shared / "captures" / name / part), 0) for part in ("input", "heldout"))
+    gaussians = Pipeline("cpu").reconstruct(views, Quality.STANDARD)
+    assert len(gaussians.means) <= 70_000
+    assert psnr(gaussians, unseen) > least
