@@ -1,23 +1,29 @@
 """Puts captures and takes into a scene, lined up with each other."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import bpy
 from mathutils import Matrix
 
 from pointsplat.capture.camera import upright_rotation
-from pointsplat.capture.capture import open_capture
+from pointsplat.capture.capture import Capture, open_capture
 from pointsplat.errors import PointSplatError
 from pointsplat.splats.take import Take
 
-from .actor import add_actor, play
+from .actor import add_actor, offset_input, play, played_take
 from .cameras import add_camera, place_cameras
-from .rig import rig_actor, rigs
+from .player import player_nodes
+from .rig import is_rig, rig_actor, rigs
+
+_LAST_FRAME = 2**23  # the player counts in floats, which skip numbers beyond this
 
 
 def import_capture(scene: bpy.types.Scene, path: str) -> bpy.types.Object:
-    """Returns the new rig. The capture's first frame falls on the scene's first, whatever its number."""
+    """Returns the new rig. It joins an actor of this capture that has none, or else starts with the scene."""
     capture = open_capture(path)
+    if capture.frames[-1] > _LAST_FRAME:
+        raise PointSplatError(f"Frame {capture.frames[-1]} of {capture.root} is too high for Blender: renumber it.")
     collection = bpy.data.collections.new(capture.root.name)
     scene.collection.children.link(collection)
     rig = bpy.data.objects.new(capture.root.name, None)
@@ -26,10 +32,13 @@ def import_capture(scene: bpy.types.Scene, path: str) -> bpy.types.Object:
     settings = rig.pointsplat
     settings.capture, settings.fps, settings.placement = str(capture.root), capture.fps, Matrix()
     settings.span = settings.first, settings.last = capture.frames[0], capture.frames[-1]
-    settings.frame_offset = scene.frame_start - settings.first
+    actor = _lone_actor(scene, capture)
+    settings.frame_offset = offset_input(actor).value if actor else scene.frame_start - settings.first
     for camera in capture.cameras:
         add_camera(rig, capture, camera)
     place_cameras(rig, Matrix(upright_rotation(capture.cameras)).to_4x4())
+    if actor:
+        _adopt(rig, actor)
     return rig
 
 
@@ -39,8 +48,10 @@ def import_take(scene: bpy.types.Scene, collection: bpy.types.Collection, path: 
     if not take.frames:
         raise PointSplatError(f"The take has no frames in {take.frames_dir}.")
     for rig in rigs(scene):
-        if Path(rig.pointsplat.capture).resolve() == Path(take.manifest.capture.path).resolve():
-            return _add_to_rig(rig, take)
+        with suppress(PointSplatError):  # that rig's footage is offline
+            folder = Path(rig.pointsplat.capture)
+            if folder.resolve() == Path(take.manifest.capture.path).resolve() or take.is_of(open_capture(folder)):
+                return _add_to_rig(rig, take)
     return add_actor(take.root.name, take, collection, scene.frame_start - take.frames[0])
 
 
@@ -56,7 +67,31 @@ def _add_to_rig(rig: bpy.types.Object, take: Take) -> bpy.types.Object:
     settings = rig.pointsplat
     actor = add_actor(f"{rig.name} Actor", take, rig.users_collection[0], settings.frame_offset)
     if not rig_actor(rig):
-        settings.actor, settings.quality, settings.take = actor, take.manifest.settings.quality, str(take.root)
-        place_cameras(rig, Matrix(take.placement))
+        _assign(rig, actor, take)
     actor.parent, actor.matrix_basis = rig, settings.placement
     return actor
+
+
+def _assign(rig: bpy.types.Object, actor: bpy.types.Object, take: Take) -> None:
+    settings = rig.pointsplat
+    settings.actor, settings.quality, settings.take = actor, take.manifest.settings.quality, str(take.root)
+    place_cameras(rig, Matrix(take.placement))
+
+
+def _lone_actor(scene: bpy.types.Scene, capture: Capture) -> bpy.types.Object | None:
+    for obj in scene.objects:
+        if obj.is_editable and player_nodes(obj) and not (obj.parent and is_rig(obj.parent)):
+            with suppress(PointSplatError):  # that actor's take is offline
+                if played_take(obj).is_of(capture):
+                    return obj
+    return None
+
+
+def _adopt(rig: bpy.types.Object, actor: bpy.types.Object) -> None:
+    """The rig goes to the actor, which keeps its place, its own transform and so its animation."""
+    _assign(rig, actor, played_take(actor))
+    rig.parent, rig.parent_bone, rig.parent_type = actor.parent, actor.parent_bone, actor.parent_type
+    rig.matrix_parent_inverse = actor.matrix_parent_inverse
+    rig.matrix_basis = actor.matrix_basis @ rig.pointsplat.placement.inverted()
+    actor.parent, actor.parent_type = rig, "OBJECT"
+    actor.matrix_parent_inverse = rig.matrix_basis.inverted_safe()

@@ -11,18 +11,24 @@ from bpy_extras.io_utils import ImportHelper
 from pointsplat.errors import PointSplatError
 
 from . import backend, environment, tasks
+from .cautions import cautions
 from .rig import active_rig, is_capture_camera
 
 
 @contextmanager
 def _reporting(operator: bpy.types.Operator) -> Iterator[None]:
     """A user's error becomes a sentence in the panel and a report, which Blender raises in a script."""
-    tasks.error = ""
+    tasks.error = tasks.notice = ""
     try:
         yield
     except PointSplatError as error:
         tasks.error = str(error)
         operator.report({"ERROR"}, tasks.error)
+
+
+def _warn(operator: bpy.types.Operator, sentences: list[str]) -> None:
+    for sentence in filter(None, sentences):
+        operator.report({"WARNING"}, sentence)
 
 
 def _required_rig(context: bpy.types.Context) -> bpy.types.Object:
@@ -45,6 +51,7 @@ class _Import(bpy.types.Operator):
                 obj.select_set(obj == added)
             if context.mode == "OBJECT" and added.select_get():
                 context.view_layer.objects.active = added
+            _warn(self, cautions(added, context.scene))
             return {"FINISHED"}
         return {"CANCELLED"}
 
@@ -95,6 +102,9 @@ class _TaskOperator(bpy.types.Operator):
     def task(self, context: bpy.types.Context) -> tasks.Task:
         raise NotImplementedError
 
+    def warn(self, context: bpy.types.Context) -> None:
+        """Reports what the artist should know once the task has ended."""
+
     @classmethod
     def poll(cls, _context: bpy.types.Context) -> bool:
         cls.poll_message_set("PointSplat is busy")
@@ -103,6 +113,7 @@ class _TaskOperator(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[str]:
         with _reporting(self):
             tasks.finish(self.task(context))
+            self.warn(context)
             return {"FINISHED"}
         return {"CANCELLED"}
 
@@ -113,8 +124,9 @@ class _TaskOperator(bpy.types.Operator):
             return {"RUNNING_MODAL"}
         return {"CANCELLED"}
 
-    def modal(self, _context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         if tasks.status is None:
+            self.warn(context)
             if tasks.error:
                 self.report({"ERROR"}, tasks.error)
             return {"FINISHED", "PASS_THROUGH"}
@@ -135,6 +147,10 @@ class POINTSPLAT_OT_reconstruct(_TaskOperator):
         from .reconstruction import reconstruct
 
         return reconstruct(_required_rig(context))
+
+    def warn(self, context: bpy.types.Context) -> None:
+        if rig := active_rig(context):
+            _warn(self, [*cautions(rig, context.scene), tasks.notice])
 
 
 class POINTSPLAT_OT_install_backend(_TaskOperator):

@@ -3,6 +3,8 @@
 import bpy
 
 from . import backend, tasks
+from .cautions import cautions
+from .player import player_nodes
 from .rig import active_rig, rig_cameras
 
 
@@ -25,6 +27,11 @@ class POINTSPLAT_PT_main(bpy.types.Panel):
         if not backend.python():
             layout.operator("pointsplat.install_backend", icon="IMPORT")
         draw_status(layout)
+        active = context.view_layer.objects.active
+        subject = active if active and player_nodes(active) else rig
+        if subject:
+            for sentence in cautions(subject, context.scene):
+                layout.box().label_multiline(text=sentence, icon="INFO")
 
 
 def draw_import_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
@@ -37,6 +44,8 @@ def draw_status(layout: bpy.types.UILayout) -> None:
         row = layout.row(align=True)
         row.progress(text=tasks.status.text, factor=tasks.status.fraction)
         row.operator("pointsplat.cancel", text="", icon="X")
+    if tasks.notice:
+        layout.box().label_multiline(text=tasks.notice, icon="INFO")
     if tasks.error:
         box = layout.box()
         box.alert = True

@@ -64,8 +64,22 @@ class CameraSettings(bpy.types.PropertyGroup):
     pixel_aspect: FloatVectorProperty(size=2)
 
 
+class TakeSettings(bpy.types.PropertyGroup):
+    """Kept on an actor's node tree, so that the panel need not read the disk."""
+
+    fps: FloatProperty()
+    gaps: StringProperty(description="The frames that the take lacks, as text")
+
+
+CLASSES = RigSettings, CameraSettings, TakeSettings
+
+
+def is_rig(obj: bpy.types.Object) -> bool:
+    return obj.type == "EMPTY" and obj.pointsplat.is_property_set("capture")
+
+
 def rigs(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    return [obj for obj in scene.objects if obj.type == "EMPTY" and obj.pointsplat.is_property_set("capture")]
+    return [obj for obj in scene.objects if is_rig(obj)]
 
 
 def active_rig(context: bpy.types.Context) -> bpy.types.Object | None:
@@ -92,7 +106,11 @@ def take_folder(rig: bpy.types.Object) -> Path:
     if rig.pointsplat.take:
         return Path(rig.pointsplat.take)
     parent = Path(bpy.data.filepath).parent / "takes" if bpy.data.filepath else Path.home() / "PointSplat"
-    name = Path(rig.pointsplat.capture).name
+    return new_take_folder(parent, Path(rig.pointsplat.capture).name, rig.pointsplat.quality)
+
+
+def new_take_folder(parent: Path, name: str, quality: str) -> Path:
+    """Its name is free in every quality, so that changing the quality never leads into another take."""
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
-    free = next(name for name in names if not any((parent / f"{name}-{quality}").exists() for quality in Quality))
-    return parent / f"{free}-{rig.pointsplat.quality}"
+    free = next(name for name in names if not any((parent / f"{name}-{other}").exists() for other in Quality))
+    return parent / f"{free}-{quality}"

@@ -25,6 +25,7 @@ Task = Generator[Status]
 _task: Task | None = None
 status: Status | None = None  # None while idle
 error = ""  # why the last action failed
+notice = ""  # what the last action did that the artist did not ask for
 
 
 def finish(task: Task) -> None:
@@ -53,10 +54,10 @@ def step() -> None:
 
 @bpy.app.handlers.persistent
 def stop(*_handler_arguments: object) -> None:
-    global _task, status, error
+    global _task, status, error, notice
     if _task:
         _task.close()
-    _task, status, error = None, None, ""
+    _task, status, error, notice = None, None, "", ""
     if bpy.app.timers.is_registered(_on_timer):
         bpy.app.timers.unregister(_on_timer)
     _redraw()

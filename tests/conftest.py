@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,9 @@ import pytest
 from pointsplat.link.local import LocalBackend
 
 ROOT = Path(__file__).parents[1]
+
+# Read when torch loads. Spinning threads would starve the backends and Blenders that the tests start.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 @pytest.fixture(scope="session")

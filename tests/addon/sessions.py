@@ -1,9 +1,11 @@
 """What an artist does in Blender. Each public function runs in a Blender process of its own."""
 
 import os
+import runpy
 import shutil
 import sys
 import time
+from pathlib import Path
 
 import bpy
 
@@ -62,6 +64,51 @@ def import_take_alone(take):
     return {"splats": _splats(actor, [101, 102, 103]), "matrix": [list(row) for row in actor.matrix_world]}
 
 
+def import_take_first_and_render(capture, take, folder):
+    """The actor has been moved, parented and slipped in time before its cameras arrive."""
+    _clear()
+    _save(folder / "layout.blend")
+    ops.import_take(filepath=str(take))
+    actor, stage = bpy.context.view_layer.objects.active, bpy.data.objects.new("Stage", None)
+    bpy.context.scene.collection.objects.link(stage)
+    actor.parent, stage.location.y, stage.rotation_euler.z = stage, 2, 1
+    actor.location.x += 3
+    _module("actor").offset_input(actor).value = -990
+    bpy.context.view_layer.update()
+    before = [list(row) for row in actor.matrix_world]
+    ops.import_capture(filepath=str(capture))
+    _render_through_cameras(folder)
+    footage_start = _cameras()[0].data.background_images[0].image_user.frame_start
+    return {"before": before, "after": [list(row) for row in actor.matrix_world], "footage_start": footage_start}
+
+
+def reconstruct_into(capture, take):
+    _import(capture)
+    ops.import_take(filepath=str(take))
+    settings = _actors()[0].parent.pointsplat
+    settings.last = 1001
+    ops.reconstruct()
+    [actor] = _actors()
+    return {"take": settings.take, "plays": str(_module("actor").played_take(actor).root), "panel": _panel()}
+
+
+def read_the_panel(capture, take):
+    _clear()
+    seen = {"empty": _panel()}
+    ops.import_take(filepath=str(take))
+    seen["take"] = _panel()
+    _import(capture)
+    seen["capture"] = _panel()
+    ops.match_scene()
+    seen["matched"] = _panel()
+    ops.import_take(filepath=str(take))
+    bpy.context.view_layer.objects.active = _cameras()[0]
+    seen["both"] = _panel()
+    tasks = _module("tasks")
+    tasks.status, tasks.error, _preferences().backend_python = tasks.Status("Busy", 0.5), "It broke.", ""
+    return seen | {"trouble": _panel()}
+
+
 def look_at_footage(capture):
     _import(capture)
     ops.match_scene()
@@ -104,6 +151,10 @@ def meet_errors(capture, folder):
         "no camera": _error(ops.look_through, camera="nope"),
         "offline": _error(ops.install_backend),
     }
+    stamped = shutil.copytree(capture, folder / "stamped")
+    image = next(stamped.glob("images/*/1001.png"))
+    image.rename(image.with_stem("20270102123000"))
+    errors["timestamps"] = _error(ops.import_capture, filepath=str(stamped))
     settings = _import(broken, take=str(folder / "take"), first=5, last=9).pointsplat
     errors["no frames"] = _error(ops.reconstruct)
     settings.first, settings.last = 1001, 1003
@@ -168,6 +219,20 @@ def _module(name):
 
 def _preferences():
     return bpy.context.preferences.addons[ADDON].preferences
+
+
+def _panel():
+    """Every text that the add-on's panel, preferences and menu entries show."""
+    layout = runpy.run_path(str(Path(__file__).with_name("layout.py")))["Layout"]([])
+    panel = _module("panel")
+
+    class Owner:
+        bl_rna = _preferences().bl_rna
+
+    Owner.layout = layout
+    for draw in panel.POINTSPLAT_PT_main.draw, panel.draw_import_menu, type(_preferences()).draw:
+        draw(Owner, bpy.context)
+    return "\n".join(layout.texts)
 
 
 def _clear():

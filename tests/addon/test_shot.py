@@ -1,9 +1,11 @@
 """The main job: a capture goes in through Blender, and an actor comes back on the timeline."""
 
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
+import msgspec
 import numpy as np
 import pytest
 
@@ -52,6 +54,13 @@ def centre_near(image, x, y, reach=6):
     rows, columns = np.indices(image.shape) + 0.5
     weights = image * (np.hypot(columns - x, rows - y) < reach)
     return np.average(columns, weights=weights), np.average(rows, weights=weights)
+
+
+def assert_dots_line_up(points, capture, renders):
+    for camera in open_capture(capture).cameras[:2]:  # one has fx > fy, the other fx < fy
+        alpha = read(renders / f"{camera.name}.png")[..., 3]
+        expected = camera.project(points)[:, :2]
+        np.testing.assert_allclose([centre_near(alpha, *pixel) for pixel in expected], expected, atol=0.25)
 
 
 def test_a_second_range_joins_the_same_take_and_actor(shot, capture):
@@ -104,13 +113,41 @@ def test_a_render_lines_up_with_the_photo(artist, shot, capture, tmp_path):
         assert np.linalg.norm(warp[:, 2]) < 0.5
 
 
-def test_an_imported_take_lands_where_the_calibration_projects_it(artist, shot, capture, tmp_path):
+def test_a_take_lands_where_the_calibration_projects_it_after_the_capture_has_moved(artist, shot, capture, tmp_path):
     points = write_dots(shot.take, tmp_path / "dots")
-    artist("import_both_and_render", capture, tmp_path / "dots", tmp_path)
-    for camera in open_capture(capture).cameras[:2]:  # one has fx > fy, the other fx < fy
-        alpha = read(tmp_path / f"{camera.name}.png")[..., 3]
-        expected = camera.project(points)[:, :2]
-        np.testing.assert_allclose([centre_near(alpha, *pixel) for pixel in expected], expected, atol=0.25)
+    artist("import_both_and_render", shutil.copytree(capture, tmp_path / "moved"), tmp_path / "dots", tmp_path)
+    assert_dots_line_up(points, capture, tmp_path)
+
+
+def test_cameras_come_to_a_take_that_was_imported_first(artist, shot, capture, tmp_path):
+    points = write_dots(shot.take, tmp_path / "dots")
+    seen = artist("import_take_first_and_render", capture, tmp_path / "dots", tmp_path)
+    assert_dots_line_up(points, capture, tmp_path)
+    np.testing.assert_allclose(seen["after"], seen["before"], atol=1e-5)
+    assert seen["footage_start"] == 1001 - 990
+
+
+def test_a_take_of_older_weights_is_kept_and_a_new_one_begun(artist, shot, capture, tmp_path):
+    old = Take.open(shutil.copytree(shot.take.root, tmp_path / "old"))
+    settings = msgspec.structs.replace(old.manifest.settings, model="older")
+    Take.create(old.root, msgspec.structs.replace(old.manifest, settings=settings))
+    files = {file: file.stat().st_mtime_ns for file in old.root.rglob("*")}
+    seen, new = artist("reconstruct_into", capture, old.root), tmp_path / f"{capture.name}-draft"
+    assert seen["take"] == seen["plays"] == str(new)
+    assert Take.open(new).frames == (1001,)
+    assert f"new frames go to {new}" in seen["panel"]
+    assert files == {file: file.stat().st_mtime_ns for file in old.root.rglob("*")}
+
+
+def test_the_panel_draws_and_warns_of_other_rates_and_gaps(artist, shot, capture, tmp_path):
+    take = Take.open(shutil.copytree(shot.take.root, tmp_path / "take"))
+    take.frame_path(1002).rename(take.frame_path(1007))
+    seen = artist("read_the_panel", capture, take.root)
+    slow = {state for state, text in seen.items() if "29.97 fps and the scene 24, so it plays at 80.08% speed" in text}
+    assert slow == {state for state, text in seen.items() if "speed" in text} == {"take", "capture"}
+    gaps = {state for state, text in seen.items() if "lacks frames: 1002, 1004-1006." in text}
+    assert gaps == {"take", "both", "trouble"}
+    assert "Busy" in seen["trouble"] and "It broke." in seen["trouble"]
 
 
 def test_a_take_alone_is_placed_and_starts_with_the_scene(artist, shot):

@@ -10,6 +10,7 @@ from pointsplat.footage.decode import decode_shot
 CAMERA = Camera("left", 64, 48, 50, 50, 32, 24, np.eye(4))
 BGR = np.full((48, 64, 3), (30, 120, 220), np.uint8)
 MASK = np.pad(np.full((16, 32), 255, np.uint8), 16)
+GRAIN = np.random.default_rng(0).integers(0, 7, MASK.shape, np.uint8)
 
 
 def encoded(pixels, extension=".png"):
@@ -47,6 +48,8 @@ def test_images_become_rgb_bytes(pixels, extension, rgb):
     "mask",
     [
         MASK // 255,
+        MASK // 255 * np.repeat(np.uint8([1, 5]), 32),  # a label per person
+        np.maximum(MASK, 3),  # black that is not quite black
         deep(MASK),
         MASK.astype(np.uint16),
         np.dstack([MASK] * 3),
@@ -57,6 +60,23 @@ def test_images_become_rgb_bytes(pixels, extension, rgb):
 )
 def test_masks_become_0_to_255(mask):
     np.testing.assert_array_equal(decode(encoded(BGR), encoded(mask)).mask, MASK)
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [
+        encoded(GRAIN, ".jpg"),
+        encoded(GRAIN),
+        encoded(GRAIN // 5),
+        encoded(np.dstack([BGR, GRAIN])),
+        encoded(MASK // 255, ".jpg"),
+        encoded(np.full_like(MASK, 16)),
+        encoded(np.tile(np.arange(64, dtype=np.uint8) // 12, (48, 1))),
+    ],
+    ids=["JPEG grain", "grain", "specks", "alpha grain", "JPEG blocks", "video black", "haze"],
+)
+def test_noise_in_an_empty_mask_is_no_subject(mask):
+    assert not decode(encoded(BGR), mask).shows_subject
 
 
 @pytest.mark.parametrize("depth", [np.asarray, deep])

@@ -3,6 +3,7 @@
 import shutil
 import signal
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -104,6 +105,11 @@ def test_a_bad_frame_is_named_and_earlier_frames_stay(new_job, capture, damage, 
 def test_refuses_frames_that_no_camera_has(new_job):
     with pytest.raises(PointSplatError, match="No camera has frame 7: .* 1001-1005"):
         new_job([7, 1001])
+
+
+def test_refuses_two_cameras(capture, tmp_path, backend):
+    with pytest.raises(PointSplatError, match="needs 3 cameras or more: .* has 2"):
+        Job(replace(capture, cameras=capture.cameras[:2]), tmp_path / "take", [1001], "draft", backend)
 
 
 def test_names_a_frame_that_cannot_be_written(new_job):

@@ -65,10 +65,16 @@ def test_refuses_a_changed_calibration(take, capture):
         TakeWriter(take.root, open_capture(calibration), Quality.DRAFT)
 
 
+def test_refuses_a_camera_that_was_only_turned(take, capture):
+    capture.cameras[1].to_world[:3, 1:3] *= -1
+    with pytest.raises(PointSplatError, match="other footage or cameras"):
+        TakeWriter(take.root, capture, Quality.DRAFT)
+
+
 def test_refuses_to_mix_settings(take, capture):
-    with pytest.raises(PointSplatError, match="holds draft frames"):
+    with pytest.raises(PointSplatError, match="holds draft frames: set the quality to draft, or choose a new"):
         TakeWriter(take.root, capture, Quality.HIGH)
-    with pytest.raises(PointSplatError, match="another model"):
+    with pytest.raises(PointSplatError, match=r"another model \(model, not other\): choose a new folder"):
         TakeWriter(take.root, capture, Quality.DRAFT).write(0, pole((0, 0, 0), (0, 0, 1)), "other")
     assert take.frames == (3,)
 

@@ -37,7 +37,7 @@ class Capture:
 
     def digest(self, frame: int) -> str:
         """Tells captures apart wherever they are stored. It covers an image, since one rig shoots many captures."""
-        rig = [[round(float(v), 4) + 0.0 for v in (c.fx, c.fy, c.cx, c.cy, *c.position)] for c in self.cameras]
+        rig = [[round(float(v), 4) + 0.0 for v in (c.fx, c.fy, c.cx, c.cy, *c.to_world.flat)] for c in self.cameras]
         camera = self.cameras[0]
         image = _read(self.image_path(camera.name, frame), camera, frame)
         return hashlib.sha256(repr(rig).encode() + image.data).hexdigest()[:16]

@@ -15,7 +15,7 @@ from pointsplat.errors import PointSplatError
 _Size = Annotated[int, msgspec.Meta(gt=0, le=2**16)]
 _Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 _Finite = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
-_Row = tuple[_Finite, _Finite, _Finite, _Finite]
+_Row = tuple[float, float, float, float]
 
 _DISTORTION = ("k1", "k2", "k3", "k4", "k5", "k6", "p1", "p2", "distortion_params", "is_fisheye")
 _PINHOLE_MODELS = ("OPENCV", "FULL_OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "RADIAL", "SIMPLE_RADIAL")
@@ -91,13 +91,22 @@ def _beside(path: Path, relative: str) -> Path:
 
 def _pose(matrix: NDArray[np.float64], where: str) -> NDArray[np.float64]:
     """OpenGL axes to OpenCV's, less the uniform scale that a scaled rig leaves in the matrix."""
-    axes = matrix[:3, :3] * [1, -1, -1]
-    left, scales, right = np.linalg.svd(axes)
-    transposed = len(matrix) == 4 and not np.allclose(matrix[3, :3], 0, atol=1e-6)
-    if transposed or np.linalg.det(axes) <= 0 or scales[0] > 1.02 * scales[2]:
-        raise PointSplatError(
-            f"The transform_matrix of {where} is not a rotation with a translation in its last column."
-        )
+    if fault := _fault(matrix):
+        raise PointSplatError(f"The transform_matrix of {where} {fault}.")
+    left, _, right = np.linalg.svd(matrix[:3, :3] * [1, -1, -1])
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = left @ right, matrix[:3, 3]
     return pose
+
+
+def _fault(matrix: NDArray[np.float64]) -> str | None:
+    if not (np.abs(matrix) < 1e15).all():
+        return "holds a value that is not a finite number: calibrate that camera again, or leave it out"
+    if len(matrix) == 4 and not np.allclose(matrix[3, :3], 0, atol=1e-6):
+        return "is transposed: the translation belongs in its last column"
+    largest, _, smallest = np.linalg.svd(matrix[:3, :3], compute_uv=False)
+    if largest >= 1.02 * smallest:
+        return "is not a rotation: its axes must be square to each other and equally long"
+    if np.linalg.det(matrix[:3, :3]) < 0:
+        return "is mirrored: it needs right-handed axes, with x right, y up and the view along -z"
+    return None

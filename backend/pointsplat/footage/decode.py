@@ -10,6 +10,9 @@ from pointsplat.errors import PointSplatError
 from pointsplat.footage.view import View
 
 _TO_RGB = {1: cv2.COLOR_GRAY2RGB, 3: cv2.COLOR_BGR2RGB, 4: cv2.COLOR_BGRA2RGB}
+_JPEG = b"\xff\xd8"
+_NOISE = 8  # of 255; left in a mask's background, it would make the subject seem to fill the frame
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def decode_frame(capture: Capture, frame: int) -> list[View]:
@@ -22,8 +25,8 @@ def decode_shot(shot: Shot) -> View:
     if matte is None:
         raise _error(shot, shot.image, "has no transparency, and the calibration gives it no mask_path")
     image = _to_bytes(cv2.cvtColor(pixels, _TO_RGB[pixels.shape[2]]), white=np.iinfo(pixels.dtype).max)
-    # Masks come as 0/1, 0/255, 16-bit or a palette colour: their brightest value is the subject.
-    return View(shot.camera, image, _to_bytes(matte, white=int(matte.max()) or 1))
+    mask = _to_bytes(matte, _subject_value(matte, lossy=(shot.mask or shot.image).data.startswith(_JPEG)))
+    return View(shot.camera, image, mask * (mask > _NOISE))
 
 
 def _decode(file: ImageFile, shot: Shot) -> np.ndarray:
@@ -49,6 +52,18 @@ def _alpha(pixels: np.ndarray) -> np.ndarray | None:
 def _matte(pixels: np.ndarray) -> np.ndarray:
     alpha = _alpha(pixels)
     return np.maximum.reduce(cv2.split(pixels)[:3]) if alpha is None else alpha
+
+
+def _subject_value(matte: np.ndarray, lossy: bool) -> int:
+    """The value that stands for the subject. A faint mask holds either labels, such as 0 and 1, or only noise."""
+    peak, white = int(matte.max()), int(np.iinfo(matte.dtype).max)
+    if peak > white // 4:
+        return peak
+    # Labels are flat regions on black, with sharp edges. Grain is not flat, haze has no edges, and JPEG blurs labels.
+    steps = cv2.morphologyEx(matte, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+    flat = matte[(steps == 0) & (matte > 0)]
+    labelled = matte.min() == 0 and 2 * flat.size > np.count_nonzero(matte) and steps.max() >= min(peak, 2)
+    return int(flat.min()) if labelled and not lossy else white
 
 
 def _to_bytes(pixels: np.ndarray, white: int) -> NDArray[np.uint8]:

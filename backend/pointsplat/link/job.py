@@ -24,6 +24,7 @@ from pointsplat.quality import Quality
 from pointsplat.splats.take import Take
 from pointsplat.splats.take_writer import TakeWriter
 
+_MIN_CAMERAS = 3
 _TICK_SECONDS = 0.004
 _REST_SECONDS = 0.005
 
@@ -37,6 +38,8 @@ class Job:
     def __init__(
         self, capture: Capture, take_path: Path | str, frames: Iterable[int], quality: Quality | str, backend: Backend
     ) -> None:
+        if (count := len(capture.cameras)) < _MIN_CAMERAS:
+            raise PointSplatError(f"Reconstructing needs {_MIN_CAMERAS} cameras or more: {capture.root} has {count}.")
         self.capture, self.quality = capture, Quality(quality)
         self.take_path = Path(take_path).absolute()
         self.frames = _checked_frames(frames, capture)

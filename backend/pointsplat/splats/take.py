@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from pointsplat.capture.capture import Capture
 from pointsplat.errors import PointSplatError
 from pointsplat.quality import Quality
 from pointsplat.splats.atomic import write_atomically
@@ -76,6 +78,11 @@ class Take:
         return tuple(sorted(int(file.stem) for file in self.frames_dir.glob("*.ply") if file.stem.isdecimal()))
 
     @property
+    def gaps(self) -> list[range]:
+        """The runs of frames that are missing between the first and the last."""
+        return [range(before + 1, after) for before, after in pairwise(self.frames) if after > before + 1]
+
+    @property
     def fps(self) -> float:
         return self.manifest.fps
 
@@ -83,6 +90,11 @@ class Take:
     def placement(self) -> NDArray[np.float64]:
         """From the calibration's coordinates to upright metres, with the feet on the floor [4, 4]."""
         return np.array(self.manifest.placement)
+
+    def is_of(self, capture: Capture) -> bool:
+        """Whether it was made from this footage and these cameras, wherever they were stored then."""
+        source = self.manifest.capture
+        return source.frame in capture.frames and source.digest == capture.digest(source.frame)
 
     def frame_path(self, frame: int) -> Path:
         return self.frames_dir / f"{frame:06}.ply"

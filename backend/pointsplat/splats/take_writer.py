@@ -15,6 +15,10 @@ from pointsplat.splats.take import FORMAT_VERSION, MANIFEST_NAME, Manifest, Sett
 _FILE_BROWSER_LITTER = (".", "Thumbs.db", "desktop.ini")
 
 
+class OtherModelError(PointSplatError):
+    """The take was made with other weights, and mixing the two would show as a jump."""
+
+
 class TakeWriter:
     """Writes nothing before the first frame is finished, so a job that fails early leaves no trace."""
 
@@ -24,7 +28,10 @@ class TakeWriter:
 
     def check_model(self, model: str) -> None:
         if self.take and self.take.manifest.settings.model != model:
-            raise PointSplatError(f"The take {self._root} was made with another model: choose another folder.")
+            raise OtherModelError(
+                f"The take {self._root} was made with another model ({self.take.manifest.settings.model}, not {model}):"
+                " choose a new folder, or give --model the weights that made it."
+            )
 
     def write(self, frame: int, gaussians: Gaussians[np.ndarray], model: str) -> None:
         # Looks again, as another job may have begun this take in the meantime.
@@ -45,13 +52,14 @@ class TakeWriter:
             return None
         take = Take.open(self._root)
         source, quality = take.manifest.capture, take.manifest.settings.quality
-        if source.frame not in self._capture.frames or source.digest != self._capture.digest(source.frame):
+        if not take.is_of(self._capture):
             raise PointSplatError(
-                f"The take {self._root} was made from other footage or cameras ({source.path}): choose another folder."
+                f"The take {self._root} was made from other footage or cameras ({source.path}): choose a new folder."
             )
         if quality != self._quality:
             raise PointSplatError(
-                f"The take {self._root} holds {quality} frames: choose another folder for {self._quality} ones."
+                f"The take {self._root} holds {quality} frames:"
+                f" set the quality to {quality}, or choose a new folder for {self._quality} ones."
             )
         return take
 

@@ -1,0 +1,43 @@
+"""The bpy module draws no panels, so this takes a UILayout's place and checks each call against Blender's RNA."""
+
+from functools import partial, reduce
+
+import bpy
+
+UI = bpy.types.UILayout.bl_rna
+TYPES = {"BOOLEAN": bool, "INT": int, "FLOAT": (int, float), "STRING": str, "ENUM": str, "POINTER": object}
+
+
+def check(prop, value):
+    assert isinstance(value, TYPES[prop.type]), (prop.identifier, value)
+    assert prop.type != "ENUM" or value in prop.enum_items, (prop.identifier, value)
+
+
+class Struct:
+    def __init__(self, rna):
+        vars(self)["rna"] = rna
+
+    def __setattr__(self, name, value):
+        assert not self.rna.properties[name].is_readonly, name
+        check(self.rna.properties[name], value)
+
+
+class Layout(Struct):
+    def __init__(self, texts):
+        vars(self).update(rna=UI, texts=texts)
+
+    def __getattr__(self, name):
+        return partial(self.call, UI.functions[name])
+
+    def call(self, function, *positional, **named):
+        required = [p.identifier for p in function.parameters if p.is_required and not p.is_output]
+        arguments = dict(zip(required, positional, strict=True)) | named
+        for name, value in arguments.items():
+            check(function.parameters[name], value)
+        self.texts.append(arguments.get("text", ""))
+        if function.identifier == "prop":
+            assert arguments["property"] in arguments["data"].bl_rna.properties, arguments
+        if function.identifier == "operator":
+            return Struct(reduce(getattr, arguments["operator"].split("."), bpy.ops).get_rna_type())
+        layouts = [Layout(self.texts) for p in function.parameters if p.is_output]
+        return layouts[0] if len(layouts) == 1 else layouts
