@@ -1,9 +1,11 @@
 """Jobs against a real backend process."""
 
+import re
 import shutil
 import signal
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -108,8 +110,15 @@ def test_refuses_frames_that_no_camera_has(new_job):
 
 
 def test_refuses_two_cameras(capture, tmp_path, backend):
-    with pytest.raises(PointSplatError, match="needs 3 cameras or more: .* has 2"):
+    with pytest.raises(PointSplatError, match="at least 3 cameras: .* has 2"):
         Job(replace(capture, cameras=capture.cameras[:2]), tmp_path / "take", [1001], "draft", backend)
+
+
+def test_refuses_map_coordinates(new_job, capture):
+    for camera in capture.cameras:
+        camera.position[1] += 4e6
+    with pytest.raises(PointSplatError, match="too far from the origin"):
+        new_job()
 
 
 def test_names_a_frame_that_cannot_be_written(new_job):
@@ -144,3 +153,13 @@ def test_a_killed_backend_is_reported_with_its_frame(new_job, monkeypatch, tmp_p
         assert job.take.frames == tuple(job.finished)
         assert f"frame {job.finished[-1] + 1}" in str(error.value)
     assert not backend.alive
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_does_not_grow_with_the_take(sample, tmp_path):
+    capture, peaks = open_capture(sample), []
+    with LocalBackend(device="cpu") as backend:
+        for frames in capture.frames[:2], capture.frames[2:8]:
+            Job(capture, tmp_path, frames, "draft", backend).run()
+            peaks.append(int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{backend.process.pid}/status").read_text())[1]))
+    assert peaks[1] < 1.2 * peaks[0]

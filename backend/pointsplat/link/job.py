@@ -5,6 +5,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
 from pointsplat.capture.capture import Capture
 from pointsplat.errors import PointSplatError
 from pointsplat.link.backend import Backend
@@ -25,6 +27,7 @@ from pointsplat.splats.take import Take
 from pointsplat.splats.take_writer import TakeWriter
 
 _MIN_CAMERAS = 3
+_MAX_OFFSET = 1000  # rig widths from the origin; beyond, a splat file's float32 positions show as steps
 _TICK_SECONDS = 0.004
 _REST_SECONDS = 0.005
 
@@ -38,8 +41,7 @@ class Job:
     def __init__(
         self, capture: Capture, take_path: Path | str, frames: Iterable[int], quality: Quality | str, backend: Backend
     ) -> None:
-        if (count := len(capture.cameras)) < _MIN_CAMERAS:
-            raise PointSplatError(f"Reconstructing needs {_MIN_CAMERAS} cameras or more: {capture.root} has {count}.")
+        _check_cameras(capture)
         self.capture, self.quality = capture, Quality(quality)
         self.take_path = Path(take_path).absolute()
         self.frames = _checked_frames(frames, capture)
@@ -144,6 +146,16 @@ def _greet(connection: Connection, address: str) -> Generator[bool, None, Welcom
     except ConnectionLost:
         raise PointSplatError(f"No backend at {address} answers to this key.") from None
     return reply
+
+
+def _check_cameras(capture: Capture) -> None:
+    positions = np.array([camera.position for camera in capture.cameras])
+    if len(positions) < _MIN_CAMERAS:
+        raise PointSplatError(f"A take needs at least {_MIN_CAMERAS} cameras: {capture.root} has {len(positions)}.")
+    if np.abs(positions).max() > _MAX_OFFSET * np.ptp(positions, axis=0).max() > 0:
+        raise PointSplatError(
+            f"The cameras of {capture.root} are too far from the origin: move the calibration's origin onto the stage."
+        )
 
 
 def _checked_frames(frames: Iterable[int], capture: Capture) -> tuple[int, ...]:
