@@ -10,6 +10,7 @@ from torch import Tensor
 from pointsplat.device import choose_device
 from pointsplat.footage.atlas import Atlas
 from pointsplat.footage.view import View
+from pointsplat.geometry.agreement import check_hull, check_masks
 from pointsplat.geometry.anchors import Anchors, cast_anchors
 from pointsplat.geometry.carving import carve
 from pointsplat.geometry.colouring import colour
@@ -27,16 +28,18 @@ Report = Callable[[str, float], None]  # the stage, and the share of the frame t
 
 @dataclass(frozen=True)
 class Recipe:
+    detail: float  # divides the width of the voxels
     passes: int  # of the tightener, on each size of voxel
     gaussians: int  # at most
     steps: int  # of refinement
     pixels: int = 0  # of the subject in one view, at most, for refinement
+    degree: int = 0  # of the spherical harmonics
 
 
 RECIPES = {
-    Quality.DRAFT: Recipe(passes=1, gaussians=70_000, steps=0),
-    Quality.STANDARD: Recipe(passes=1, gaussians=70_000, steps=128, pixels=100_000),
-    Quality.HIGH: Recipe(passes=2, gaussians=140_000, steps=400, pixels=2_000_000),
+    Quality.DRAFT: Recipe(detail=1.0, passes=1, gaussians=70_000, steps=0),
+    Quality.STANDARD: Recipe(detail=1.0, passes=1, gaussians=70_000, steps=128, pixels=100_000),
+    Quality.HIGH: Recipe(detail=1.3, passes=2, gaussians=140_000, steps=320, pixels=1_000_000, degree=1),
 }
 
 
@@ -54,9 +57,14 @@ class Pipeline:
         recipe, views = RECIPES[quality], [view for view in views if view.shows_subject]
         share = 1 / (1 + recipe.steps / 100)  # of the time, that comes before refinement
 
+        def refining(fraction: float) -> None:
+            report("refining", share + fraction * (1 - share))
+
         report("carving", 0.0)
+        check_masks(views)
         atlas = Atlas.of(views).to(self.device)
-        hull = carve(atlas)
+        hull = carve(atlas, recipe.detail)
+        check_hull(atlas, hull)
         report("tightening", 0.1 * share)
         pixels = Pixels.of(atlas)
         surface = self._tighten(atlas, pixels, hull, recipe.passes)
@@ -65,12 +73,9 @@ class Pipeline:
         report("predicting", 0.7 * share)
         gaussians, gains = self._predict(atlas, pixels, anchors)
         if recipe.steps:
-            report("refining", share)
+            refining(0.0)
             targets = [Target.of(view.limited(recipe.pixels), gain) for view, gain in zip(views, gains, strict=True)]
-            spacing = anchors.spacing * surface.grid.voxel
-            gaussians = refine(
-                gaussians, spacing, targets, recipe.steps, lambda f: report("refining", share + f - f * share)
-            )
+            gaussians = refine(gaussians, anchors.world_spacing, targets, recipe.steps, recipe.degree, refining)
         return gaussians.map(lambda values: values.cpu().numpy())
 
     def _tighten(self, atlas: Atlas, pixels: Pixels, hull: Field, passes: int) -> Field:

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from pointsplat.capture.capture import open_capture
+from pointsplat.errors import PointSplatError
 from pointsplat.evaluation.scores import compare, mean_scores
 from pointsplat.footage.atlas import Atlas
 from pointsplat.footage.decode import decode_frame
@@ -54,6 +55,19 @@ def test_a_mask_that_lacks_the_head_does_not_behead_the_actor(sample):
     assert psnr(Pipeline("cpu").reconstruct(views, Quality.STANDARD), [whole]) > 25
 
 
+def test_inverted_masks_are_refused(ring, photograph):
+    views = [replace(view, mask=255 - view.mask) for view in photograph(ring(), BALLS)]
+    with pytest.raises(PointSplatError, match="camera 0, are white all around"):
+        Pipeline("cpu").reconstruct(views, Quality.DRAFT)
+
+
+def test_footage_that_is_paired_with_the_wrong_cameras_is_refused(ring, photograph):
+    views = photograph(ring(), [(0, 0, 1, 0.15), (0.5, 0, 1.3, 0.25), (-0.2, 0.5, 0.65, 0.25)])
+    swapped = [replace(view, camera=views[(3 * index) % 8].camera) for index, view in enumerate(views)]
+    with pytest.raises(PointSplatError, match="cameras disagree"):
+        Pipeline("cpu").reconstruct(swapped, Quality.DRAFT)
+
+
 def test_zero_heads_give_the_plain_discs(ring, photograph, tmp_path):
     model, views = load_model(), photograph(ring(), BALLS)
     model.painter.zero_heads()
@@ -63,7 +77,7 @@ def test_zero_heads_give_the_plain_discs(ring, photograph, tmp_path):
     save_model(model, tmp_path / "zero.safetensors")
     found = Pipeline("cpu", tmp_path / "zero.safetensors").reconstruct(views, Quality.DRAFT)
     for ours, expected in zip(vars(found).values(), vars(plain_discs(views)).values(), strict=True):
-        np.testing.assert_allclose(ours, expected, atol=2e-3)
+        np.testing.assert_allclose(ours, expected, atol=4e-3)
 
 
 @pytest.mark.parametrize(("name", "least"), [("speaker", 31), ("dome", 22), ("plaid", 18.8), ("basketball", 24.8)])

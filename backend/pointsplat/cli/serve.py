@@ -1,6 +1,5 @@
 """`pointsplat serve`."""
 
-import os
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -12,9 +11,6 @@ from pointsplat.server import parent
 
 _DEFAULT_KEY_FILE = Path(typer.get_app_dir("pointsplat")) / "key.json"
 
-# PyTorch keeps CPU kernels for 1,024 tensor shapes, in two caches. Every frame has new shapes, so they only grow.
-_SMALL_KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "16", "LRU_CACHE_CAPACITY": "16"}
-
 
 def serve(
     key_file: Annotated[Path, typer.Option(help="Where to write the key that clients need.")] = _DEFAULT_KEY_FILE,
@@ -25,12 +21,11 @@ def serve(
     """Keep a backend running for clients on this machine."""
     if exit_with_parent:
         parent.exit_with_parent()  # before the slow imports, which the parent may not outlive
-    os.environ.update(_SMALL_KERNEL_CACHES | os.environ)
     from pointsplat.pipeline import Pipeline
     from pointsplat.server.server import Server
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    pipeline = Pipeline(device, str(model) if model else None)
+    pipeline = Pipeline(device, model)
     server = Server(pipeline)
     with server.key.published(key_file):
         typer.echo(f"Serving on {pipeline.device} at {server.key.address}. Press Ctrl+C to stop.")

@@ -1,7 +1,7 @@
 """All views of a frame in a few flat tensors, so that kernels can take cameras of mixed sizes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -56,7 +56,8 @@ class Atlas:
         return Atlas(tuple(view.camera for view in views), *map(torch.from_numpy, arrays))
 
     def to(self, device: torch.device) -> "Atlas":
-        return replace(self, **{name: a.to(device) for name, a in vars(self).items() if isinstance(a, Tensor)})
+        cameras, *tensors = vars(self).values()
+        return Atlas(cameras, *(tensor.to(device) for tensor in tensors))
 
     def rows_at(self, view: Tensor, x: Tensor, y: Tensor) -> Tensor:
         """The rows of frame pixels, or -1 off the subject. The arguments broadcast together."""

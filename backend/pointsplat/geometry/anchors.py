@@ -27,6 +27,10 @@ class Anchors:
     normals: Tensor  # [N, 3]
     sightings: Sightings
 
+    @property
+    def world_spacing(self) -> float:
+        return self.spacing * self.field.grid.voxel
+
 
 def cast_anchors(atlas: Atlas, field: Field, budget: int) -> Anchors:
     """At most `budget` anchors. They start from a lattice, not from pixels, so that soles and crowns get theirs."""
@@ -36,7 +40,7 @@ def cast_anchors(atlas: Atlas, field: Field, budget: int) -> Anchors:
         spacing *= math.sqrt(len(points) / budget)
     if len(points) == 0:
         raise PointSplatError(EMPTY_HULL)
-    points = points[_z_order(points / spacing)]
+    points = points[z_order(points / spacing)]
     normals = F.normalize(sample(field.distances, points)[1], dim=1)
     sightings = sight(atlas, field, points, normals, VIEWS_PER_ANCHOR, lift=1.0)
     reached = (sightings.rays[:, 0, SOLID] < 1) | in_the_open(field, points, normals)
@@ -54,7 +58,7 @@ def _surface_points(field: Field, near: Tensor, spacing: float) -> Tensor:
     return points[sheet] - gradients * (distances[sheet] / gradients.square().sum(1))[:, None]
 
 
-def _z_order(points: Tensor) -> Tensor:
+def z_order(points: Tensor) -> Tensor:
     """The order [N] of non-negative points [N, 3] along a Morton curve."""
     values, bits = torch.arange(1 << 13, device=points.device), torch.arange(13, device=points.device)
     spread = ((values[:, None] >> bits & 1) << 3 * bits).sum(1)

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from pointsplat.capture.camera import upright_rotation
 from pointsplat.errors import PointSplatError
-from pointsplat.footage.atlas import HEIGHT, LEFT, MIN_VIEWS, TOP, WIDTH, Atlas
+from pointsplat.footage.atlas import HEIGHT, LEFT, TOP, WIDTH, Atlas
 from pointsplat.geometry.field import Field, Grid
-from pointsplat.geometry.projection import lenses_of
+from pointsplat.geometry.phantoms import ghosts
 from pointsplat.geometry.silhouettes import judge
 
 TRUNCATION = 4.0  # voxels
@@ -22,8 +22,6 @@ CELLS_TO_MEASURE = 3_000  # inside the hull, before its area and volume are trus
 CELL_RADIUS = 1.0  # half a diagonal, and some more for perspective
 VOXELS_PER_THICKNESS = 3.4  # about 14 mm on a person, however many people there are
 SURFACE_VOXELS = (9_000, 30_000)  # these bound the cost
-RIVAL_SHARE = 0.5  # a point is needed in a view if it has this share of the witnesses of any other on its ray
-NEEDED_SHARE = 0.3  # of its views must need it
 MAX_VOXELS = 3_000_000
 EMPTY_HULL = "The masks have no volume in common, so the hull is empty: check the calibration and the masks."
 
@@ -38,7 +36,7 @@ def carve(atlas: Atlas, detail: float = 1.0, upright: NDArray[np.float64] | None
     corner = cells.amin(0) - 2
     occupied = torch.zeros((cells.amax(0) + 3 - corner).int().tolist(), device=cells.device)
     occupied[(cells - corner).long().unbind(1)] = 1
-    step = max(_voxel_width(distances) / detail, (occupied.numel() / MAX_VOXELS) ** (1 / 3))
+    step = max(_voxel_width(distances), (occupied.numel() / MAX_VOXELS) ** (1 / 3)) / detail
 
     grid = grid.rebased(corner, step)
     near = resampled(F.max_pool3d(occupied[None], 3, 1, 1)[0] > 0, step)
@@ -86,26 +84,7 @@ def _hull_distances(atlas: Atlas, grid: Grid, points: Tensor) -> Tensor:
     verdicts = judge(atlas, grid, points)
     distances = verdicts.hull_distances
     near = (distances < TRUNCATION / 2).nonzero()[:, 0]
-    ghosts = _ghosts(atlas, grid, points[near], verdicts.witnesses[near])
-    return distances.index_fill(0, near[ghosts], TRUNCATION)
-
-
-def _ghosts(atlas: Atlas, grid: Grid, points: Tensor, witnesses: Tensor) -> Tensor:
-    """Which points survive only because few cameras see them: in those, better-seen parts explain the mask."""
-    if len(points) == 0 or witnesses.min() >= RIVAL_SHARE * witnesses.max():
-        return torch.zeros_like(witnesses, dtype=torch.bool)
-    needed = torch.zeros_like(witnesses)
-    for camera, lens in zip(atlas.cameras, lenses_of(atlas.cameras, grid, points.device), strict=True):
-        x, y, depth = torch.addmm(lens[:3, 3], points, lens[:3, :3].T).T
-        x, y = x / depth, y / depth
-        in_frame = (depth > 0) & (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height)
-        tile = (3 * lens[3, 3] / depth.abs().median()).clamp(min=2)  # three voxels wide, so that each is filled
-        columns = camera.width // 2 + 1
-        tiles = torch.where(in_frame, (y / tile).long() * columns + (x / tile).long(), 0)
-        best = witnesses.new_zeros(columns * (camera.height // 2 + 1))
-        best.scatter_reduce_(0, tiles, witnesses * in_frame, "amax")
-        needed += in_frame & (witnesses >= RIVAL_SHARE * best[tiles])
-    return needed < (NEEDED_SHARE * witnesses).clamp(min=MIN_VIEWS)
+    return distances.index_fill(0, near[ghosts(atlas, grid, points[near], verdicts.witnesses[near])], TRUNCATION)
 
 
 def _voxel_width(distances: Tensor) -> float:

@@ -38,7 +38,7 @@ def discs(anchors: Anchors, colours: Tensor) -> Gaussians[Tensor]:
     """A disc in the world for each anchor, in the given sRGB `colours` [N, 3]."""
     grid, points = anchors.field.grid, anchors.points
     # The lattice is sparser on a surface that runs across its axes.
-    spacing = anchors.spacing * grid.voxel * anchors.normals.abs().amax(1, keepdim=True).clamp(min=0.5).rsqrt()
+    spacing = anchors.world_spacing * anchors.normals.abs().amax(1, keepdim=True).clamp(min=0.5).rsqrt()
     to_world = rotations.from_matrix(points.new_tensor(grid.rotation))
     return Gaussians(
         grid.world_points(points),

@@ -43,7 +43,7 @@ class Kernel:
     def on_cuda(self) -> Any:  # noqa: ANN401
         from numba import cuda
 
-        share = cuda.jit(device=True)(lambda count: range(cuda.grid(1), count, cuda.gridsize(1)))
+        share = cuda.jit(device=True)(lambda count: range(cuda.grid(1), count, cuda.gridsize(1)))  # type: ignore[call-arg]
         return cuda.jit(fastmath=True)(FunctionType(self.loop.__code__, self.loop.__globals__ | {"prange": share}))
 
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from pointsplat.device import mixed_precision
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Field
+from pointsplat.geometry.phantoms import without_islands
 from pointsplat.network.evidence import RAY_WIDTH, SHAPE_WIDTH, Evidence
 from pointsplat.network.pixels import PIXEL_WIDTH, PixelEncoder, Pixels, look_up
 from pointsplat.network.sparse.unet import Level, UNet, pyramid
@@ -76,7 +77,7 @@ class Tightener(nn.Module):
         """The subject's surface, on voxels half as wide as the hull's."""
         for step in self.passes(atlas, pixels, hull, coarse, fine):
             hull = step.result
-        return hull
+        return without_islands(atlas, hull)
 
     @torch.no_grad()
     def passes(self, atlas: Atlas, pixels: Pixels, field: Field, coarse: int, fine: int) -> Iterator[Pass]:

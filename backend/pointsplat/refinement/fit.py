@@ -8,13 +8,13 @@ from pointsplat.geometry import rotations
 from pointsplat.geometry.discs import MAX_OPACITY
 from pointsplat.splats.gaussians import Gaussians
 
-LIFT_CELL = 3.0  # spacings between the nodes of the smooth field
+LIFT_CELL = 4.0  # spacings between the nodes of the smooth field
 
 
 class Fit(nn.Module):
     """Lengths are in spacings between Gaussians, so one set of learning rates suits every capture."""
 
-    def __init__(self, start: Gaussians[Tensor], spacing: float, cameras: int) -> None:
+    def __init__(self, start: Gaussians[Tensor], spacing: float, cameras: int, degree: int) -> None:
         super().__init__()
         self.start, self.spacing = start, spacing
         self.logits = torch.logit(start.opacities / MAX_OPACITY, eps=0.01)
@@ -25,6 +25,7 @@ class Fit(nn.Module):
         changes = start.map(lambda values: nn.Parameter(torch.zeros_like(values)))
         self.means, self.scales, self.rotations = changes.means, changes.scales, changes.rotations
         self.opacities, self.sh = changes.opacities, changes.sh
+        self.sheen = nn.Parameter(start.sh.new_zeros(len(start.sh), (degree + 1) ** 2 - 1, 3))  # view-dependent colour
         # Each camera's own errors, which would otherwise end up in the Gaussians.
         self.shifts = nn.Parameter(start.means.new_zeros(cameras, 3))
         self.gains = nn.Parameter(start.means.new_zeros(cameras, 3))
@@ -40,7 +41,7 @@ class Fit(nn.Module):
             self.start.scales * self.scales.exp(),
             self.start.rotations + self.rotations,
             MAX_OPACITY * torch.sigmoid(self.logits + self.opacities),
-            self.start.sh + self.sh,
+            torch.cat([self.start.sh + self.sh, self.sheen], 1),
         )
 
     def gain(self, camera: int) -> Tensor:

@@ -12,25 +12,31 @@ from pointsplat.render import render
 from pointsplat.splats.gaussians import Gaussians
 
 RATES = {
-    "lifts": 0.05,
+    "lifts": 0.12,
     "means": 0.02,
-    "scales": 0.04,
-    "rotations": 0.015,
-    "opacities": 0.15,
+    "scales": 0.06,
+    "rotations": 0.012,
+    "opacities": 0.25,
     "sh": 0.02,
+    "sheen": 0.005,
     "shifts": 0.02,
     "gains": 0.002,
 }
-TIE = 0.0  # the share of each change that is taken back at every step: a few cameras cannot pin everything down
-FAINT = 1e-3  # a gradient below this, from a Gaussian that is barely seen, moves it less than a full step
+TIE = 0.01  # the share of each change that is taken back at every step: a few cameras cannot pin everything down
+FAINT = 0.01  # a gradient below this, from a Gaussian that is barely seen, moves it less than a full step
 FAINTEST_KEPT = 0.02  # opacity
 
 
 def refine(
-    start: Gaussians[Tensor], spacing: float, targets: Sequence[Target], steps: int, report: Callable[[float], None]
+    start: Gaussians[Tensor],
+    spacing: float,
+    targets: Sequence[Target],
+    steps: int,
+    degree: int,
+    report: Callable[[float], None],
 ) -> Gaussians[Tensor]:
-    """`spacing` is the usual distance between the Gaussians."""
-    fit = Fit(start, spacing, len(targets))
+    """`spacing` is the usual distance between the Gaussians, and `degree` that of the harmonics to fit."""
+    fit = Fit(start, spacing, len(targets), degree)
     groups = [
         {"params": [p], "lr": RATES[name], "weight_decay": TIE / RATES[name]} for name, p in fit.named_parameters()
     ]

@@ -14,6 +14,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor, nn
 
+from pointsplat.errors import PointSplatError
 from pointsplat.network.model import Model, save_model
 from pointsplat.training.journal import write_journal
 from pointsplat.training.muon import Muon
@@ -71,6 +72,7 @@ class Trainer:
         folder.mkdir(parents=True, exist_ok=True)
         if (folder / "checkpoint.pt").exists():
             self._resume(torch.load(folder / "checkpoint.pt", "cpu", weights_only=True))
+        self.started = time.monotonic() - self.progress.seconds
 
     @property
     def fraction(self) -> float:
@@ -79,7 +81,7 @@ class Trainer:
     def run(self, sources: Sources, report: Callable[[dict[str, float]], None]) -> None:
         ahead = self.lesson.pace.groups_per_round * self.lesson.pace.samples_per_group
         samples = stream(sources, self.progress.next_seed, self.plan.workers, ahead)
-        self.started, journalled = time.monotonic() - self.progress.seconds, 0.0
+        journalled = -math.inf
         while self.fraction < 1:
             batches = self._prepare(samples)
             losses = self._round(batches)
@@ -107,13 +109,13 @@ class Trainer:
         order = [index for _ in range(self.lesson.pace.repeats) for index in torch.randperm(len(batches)).tolist()]
         losses = []
         for index in order:
-            losses.append(self._step(batches[index]))
+            losses.append(self.step(batches[index]))
             if self.fraction >= 1:
                 break
         unseen = losses[: len(batches)]
         return {name: float(torch.stack([row[name] for row in unseen]).nanmean()) for name in unseen[0]}
 
-    def _step(self, batch: object) -> dict[str, Tensor]:
+    def step(self, batch: object) -> dict[str, Tensor]:
         warm_up = min(max(self.fraction / WARM_UP, 0.02), (self.progress.step + 1) / 50)
         rate = self.plan.rate * min(warm_up, 1.0, 1.3 * (1 - self.fraction))
         losses = self.lesson.losses(batch)
@@ -131,11 +133,14 @@ class Trainer:
     def _save(self) -> None:
         optimisers = [optimiser.state_dict() for optimiser in self.optimisers]
         state = {"model": self.model.state_dict(), "optimisers": optimisers, "progress": vars(self.progress)}
+        state |= {"lesson": type(self.lesson).__name__, "config": repr(self.model.config)}
         torch.save(state, self.folder / "checkpoint.partial")
         (self.folder / "checkpoint.partial").replace(self.folder / "checkpoint.pt")
         save_model(self.model, self.folder / "model.safetensors")
 
     def _resume(self, state: dict[str, Any]) -> None:
+        if state["lesson"] != type(self.lesson).__name__ or state["config"] != repr(self.model.config):
+            raise PointSplatError(f"{self.folder} holds a run of another stage or model: choose a new folder.")
         self.model.load_state_dict(state["model"])
         for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)

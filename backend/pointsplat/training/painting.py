@@ -83,7 +83,8 @@ class Painting:
 
 
 def _close_up(view: View, random: np.random.Generator) -> View:
-    y, x = random.choice(np.argwhere(view.mask > 127))
+    subject = np.argwhere(view.mask > 127)
+    y, x = subject[random.integers(len(subject))].tolist()
     left, top = max(x - WINDOW // 2, 0), max(y - WINDOW // 2, 0)
     crop = view.cropped(left, top, min(WINDOW, view.camera.width - left), min(WINDOW, view.camera.height - top))
     size = ZOOM * int(crop.camera.width), ZOOM * int(crop.camera.height)

@@ -1,0 +1,50 @@
+"""Volume that the masks allow but do not call for, because something likelier already explains those pixels."""
+
+from dataclasses import replace
+
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from pointsplat.footage.atlas import MIN_VIEWS, Atlas
+from pointsplat.geometry.field import Field, Grid
+from pointsplat.geometry.tiles import tilings
+
+GHOST_SHARE = 0.5  # of the witnesses that another point on the same ray has
+NEEDED_SHARE = 0.3  # of its witnesses must need a point
+ISLAND_SHARE = 0.05  # of the volume that another piece on the same ray has
+ISLAND_VIEWS = 1.5  # must need a piece's points, on average; one mask may have been overruled
+
+
+def ghosts(atlas: Atlas, grid: Grid, points: Tensor, witnesses: Tensor) -> Tensor:
+    """Which of the hull's points [N, 3] survive only because few cameras have them in frame."""
+    if len(points) == 0 or witnesses.min() >= GHOST_SHARE * witnesses.max():
+        return torch.zeros_like(witnesses, dtype=torch.bool)
+    needed = _views_that_need(atlas, grid, points, witnesses, GHOST_SHARE)
+    return needed < (NEEDED_SHARE * witnesses).clamp(min=MIN_VIEWS)
+
+
+def without_islands(atlas: Atlas, field: Field) -> Field:
+    """Drops the small pieces that hide before or behind a large one. A ball in the air shows by itself, and stays."""
+    solid = torch.zeros(
+        [(side + 1) // 2 for side in field.distances.shape], dtype=torch.bool, device=field.doubt.device
+    )
+    solid[((field.distances < 0.3).nonzero() // 2).unbind(1)] = True
+    labels, count = ndimage.label(solid.cpu().numpy())
+    if count < 2:
+        return field
+    cells, pieces = solid.nonzero(), torch.from_numpy(labels).to(solid.device)[solid]
+    grid, sizes = field.grid.rebased(torch.full((3,), 0.5), 2), pieces.bincount()
+    needed = _views_that_need(atlas, grid, cells.float(), sizes[pieces], ISLAND_SHARE)
+    islands = cells[(pieces.bincount(needed) < ISLAND_VIEWS * sizes)[pieces]]
+    voxels = (2 * islands[:, None] + torch.ones(2, 2, 2, device=cells.device).nonzero()).flatten(0, 1)
+    voxels = voxels.minimum(cells.new_tensor(field.distances.shape) - 1)
+    return replace(field, distances=field.distances.index_put(voxels.unbind(1), field.distances.new_tensor(2.0)))
+
+
+def _views_that_need(atlas: Atlas, grid: Grid, points: Tensor, claims: Tensor, share: float) -> Tensor:
+    """[N]: in how many views each point's claim [N] is at least `share` of the strongest on its ray."""
+    needed = torch.zeros_like(claims)
+    for tiling in tilings(atlas, grid, points):
+        needed += tiling.in_frame & (claims >= share * tiling.greatest(claims, tiling.x, tiling.y))
+    return needed
