@@ -2,57 +2,46 @@
 
 import tempfile
 import time
+from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 
-import torch
 import typer
 
-from pointsplat.capture.capture import Capture, open_capture
+from pointsplat.capture.capture import open_capture
 from pointsplat.evaluation.scores import compare, mean_scores
 from pointsplat.footage.decode import decode_frame
 from pointsplat.link.job import Job
 from pointsplat.link.local import LocalBackend
-from pointsplat.pipeline import Pipeline
 from pointsplat.quality import Quality
-from pointsplat.render import engine_report
 from pointsplat.splats.ply import read_ply
 
 
-def main(capture: Path, held_out: Path, frames: int = 5, device: str = "auto", model: Path | None = None) -> None:
-    """Prints a Markdown table. Times are warm; the score is that of the first frame."""
-    footage, pipeline = open_capture(capture), Pipeline(device, model)
+def main(capture: Path, held_out: Path, frames: int = 6, device: str = "auto", model: Path | None = None) -> None:
+    """Prints a Markdown table. Times are warm means over the first frames; the scores are the first frame's."""
+    footage = open_capture(capture)
     unseen = decode_frame(open_capture(held_out), footage.frames[0])
-    print(f"{pipeline.device}, {engine_report(pipeline.device)}\n")
-    print("| Quality | Seconds a frame | Stages | psnr | psnr_inner | Gaussians |\n|---|---|---|---|---|---|")
+    print("| Quality | Seconds | Stages | psnr | psnr_inner | ssim | Gaussians |\n|---|---|---|---|---|---|---|")
     with LocalBackend(device=device, model=model) as backend:
         for quality in Quality:
             with tempfile.TemporaryDirectory() as take:
                 Job(footage, take, footage.frames[:1], quality, backend).run()
-                job = Job(footage, take, footage.frames[:frames], quality, backend)
-                started = time.perf_counter()
-                job.run()
-                seconds = (time.perf_counter() - started) / len(job.frames)
+                stages = seconds_a_frame(Job(footage, take, footage.frames[:frames], quality, backend))
                 gaussians = read_ply(min(Path(take, "frames").glob("*.ply")))
-            scores = mean_scores([comparison.scores() for comparison in compare(gaussians, unseen)])
-            cells = f"{seconds:.2f}", stages(pipeline, footage, quality), f"{scores['psnr']:.2f}"
-            print("|", " | ".join([quality, *cells, f"{scores['psnr_inner']:.2f}", f"{len(gaussians.means):,}"]), "|")
+            psnr, inner, ssim = mean_scores([comparison.scores() for comparison in compare(gaussians, unseen)]).values()
+            slow = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in stages.items() if seconds >= 0.01)
+            scores = f"{psnr:.2f} | {inner:.2f} | {ssim:.3f} | {len(gaussians.means):,}"
+            print(f"| {quality} | {sum(stages.values()):.2f} | {slow} | {scores} |", flush=True)
 
 
-def stages(pipeline: Pipeline, footage: Capture, quality: Quality) -> str:
-    views, marks = decode_frame(footage, footage.frames[0]), list[tuple[str, float]]()
-
-    def mark(stage: str, _: float) -> None:
-        if not marks or stage != marks[-1][0]:
-            if pipeline.device.type != "cpu":
-                torch.accelerator.synchronize()
-            marks.append((stage, time.perf_counter()))
-
-    for _ in range(2):  # the first time warms up
-        marks.clear()
-        pipeline.reconstruct(views, quality, mark)
-        mark("done", 1.0)
-    return ", ".join(f"{stage} {end - start:.3f}" for (stage, start), (_, end) in pairwise(marks))
+def seconds_a_frame(job: Job) -> dict[str, float]:
+    """Runs the job, and splits its time by the stage that its status shows."""
+    marks = [("sending images", time.perf_counter())]
+    job.run(lambda job: marks.append((job.status.rpartition(": ")[2], time.perf_counter())))
+    stages = defaultdict[str, float](float)
+    for (stage, start), (_, end) in pairwise(marks):
+        stages[stage] += (end - start) / len(job.frames)
+    return stages
 
 
 if __name__ == "__main__":
