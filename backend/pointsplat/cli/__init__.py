@@ -16,6 +16,8 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 # PyTorch keeps CPU kernels for 1,024 tensor shapes, in two caches. Every frame has new shapes, so they only grow.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
 os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
+# An operator that Metal lacks runs on the CPU rather than failing the frame.
+os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
 
 for command in (reconstruct, serve, evaluate, train, doctor):
     app.command()(command)

@@ -81,8 +81,6 @@ def packed(avatars: Path, run: Path) -> Path:
     """The pack that `avatars` is, or else one made from that folder and kept with the run."""
     if avatars.is_file():
         return avatars
-    if not any(avatars.glob("*.glb")):
-        raise PointSplatError(f"There are no .glb files in {avatars}.")
     if not (pack := run / "avatars.npz").exists():
         run.mkdir(parents=True, exist_ok=True)
         pack_avatars(avatars, pack)
