@@ -5,14 +5,13 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 TIE = 0.01  # the share of each change that a full step takes back: a few cameras cannot pin everything down
-FAINT = 0.01  # a gradient below this, from a Gaussian that is barely seen, moves it less than a full step
 
 
 class Adam:
-    """For one tensor of changes, which it keeps near zero."""
+    """For one tensor of changes, which it keeps near zero. Gradients below `faint` take less than a full step."""
 
-    def __init__(self, changes: Tensor, rate: float) -> None:
-        self.changes, self.rate = changes, rate
+    def __init__(self, changes: Tensor, rate: float, faint: float) -> None:
+        self.changes, self.rate, self.faint = changes, rate, faint
         self.mean, self.square = torch.zeros_like(changes), torch.zeros_like(changes)
         self.count = changes.new_zeros(())
 
@@ -32,6 +31,6 @@ class Adam:
             beta2=0.99,
             lr=self.rate * share,
             weight_decay=TIE / self.rate,
-            eps=FAINT,
+            eps=self.faint,
             maximize=False,
         )

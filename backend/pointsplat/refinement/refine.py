@@ -13,16 +13,18 @@ from pointsplat.render import render
 from pointsplat.splats.gaussians import Gaussians
 
 RATES = {
-    "lifts": 0.12,
+    "lifts": 0.1,
     "means": 0.02,
     "scales": 0.06,
     "rotations": 0.012,
     "opacities": 0.25,
     "sh": 0.02,
     "sheen": 0.005,
-    "shifts": 0.02,
+    "poses": 0.3,
     "gains": 0.002,
 }
+FAINT = 0.01  # the gradient of a Gaussian that is barely seen
+FAINT_POSE = 300.0  # that of a camera a small part of a pixel off; a good calibration is left alone
 FAINTEST_KEPT = 0.02  # opacity
 
 
@@ -35,8 +37,12 @@ def refine(
     report: Callable[[float], None],
 ) -> Gaussians[Tensor]:
     """`spacing` is the usual distance between the Gaussians, and `degree` that of the harmonics to fit."""
-    fit = Fit(start, spacing, len(targets), degree)
-    optimisers = [Adam(changes, RATES[name]) for name, changes in fit.named_parameters() if changes.numel()]
+    fit = Fit(start, spacing, [target.camera for target in targets], degree)
+    optimisers = [
+        Adam(changes, RATES[name], FAINT_POSE if name == "poses" else FAINT)
+        for name, changes in fit.named_parameters()
+        if changes.numel()
+    ]
     random = np.random.default_rng(0)
     order = np.concatenate([random.permutation(len(targets)) for _ in range(steps // len(targets) + 1)])
     for step, camera in enumerate(order[:steps].tolist()):
