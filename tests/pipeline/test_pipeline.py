@@ -39,6 +39,14 @@ def test_a_subject_that_is_no_person_beats_its_hull_and_gains_from_refinement(ri
     assert psnr(plain_discs(views), unseen) + 3 < draft < standard
 
 
+def test_high_quality_adds_gaussians_and_view_dependent_colour(ring, photograph, device):
+    views, unseen = photograph(ring(), BALLS), photograph(ring(3, start=0.4), BALLS)
+    draft, high = (Pipeline(str(device)).reconstruct(views, quality) for quality in (Quality.DRAFT, Quality.HIGH))
+    assert len(high.means) > 1.5 * len(draft.means)
+    assert high.sh[:, 1:].any()
+    assert psnr(high, unseen) > psnr(draft, unseen) + 1
+
+
 def test_cuda_agrees_with_the_cpu(sample):
     if not torch.cuda.is_available():
         pytest.skip("needs CUDA")
@@ -80,7 +88,7 @@ def test_zero_heads_give_the_plain_discs(ring, photograph, tmp_path):
         np.testing.assert_allclose(ours, expected, atol=4e-3)
 
 
-@pytest.mark.parametrize(("name", "least"), [("speaker", 31), ("dome", 22), ("plaid", 18.8), ("basketball", 24.8)])
+@pytest.mark.parametrize(("name", "least"), [("speaker", 33), ("dome", 22.1), ("plaid", 19.4), ("basketball", 25.3)])
 def test_real_captures_keep_their_scores(shared, name, least):
     views, unseen = (decode_frame(open_capture(shared / "captures" / name / part), 0) for part in ("input", "heldout"))
     gaussians = Pipeline("cpu").reconstruct(views, Quality.STANDARD)

@@ -7,6 +7,7 @@ import pytest
 import safetensors.torch
 import torch
 
+from pointsplat.errors import PointSplatError
 from pointsplat.evaluation.perceptual import STAGES, Perceptual
 from pointsplat.network.model import Model, ModelConfig, load_model
 from pointsplat.network.tightener import TightenerConfig
@@ -66,6 +67,12 @@ def test_a_stopped_run_resumes_exactly(pack, tmp_path):
     assert whole.model.tightener.fine.head.weight.any()
     torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict(), rtol=0, atol=0)
     assert {"losses.csv", "losses.png", "step-0000008.jpg"} <= {file.name for file in (tmp_path / "parts").iterdir()}
+
+
+def test_a_new_run_leaves_other_weights_alone(tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(b"precious")
+    with pytest.raises(PointSplatError, match="choose a new folder"):
+        tightening(tmp_path, 1)
 
 
 def test_the_tightener_learns(pack, tmp_path):

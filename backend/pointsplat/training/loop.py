@@ -72,6 +72,8 @@ class Trainer:
         folder.mkdir(parents=True, exist_ok=True)
         if (folder / "checkpoint.pt").exists():
             self._resume(torch.load(folder / "checkpoint.pt", "cpu", weights_only=True))
+        elif (folder / "model.safetensors").exists():
+            raise PointSplatError(f"{folder} holds weights but no run to resume: choose a new folder.")
         self.started = time.monotonic() - self.progress.seconds
 
     @property
