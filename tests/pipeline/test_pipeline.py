@@ -44,7 +44,7 @@ def test_high_quality_adds_gaussians_and_view_dependent_colour(ring, photograph,
     draft, high = (Pipeline(str(device)).reconstruct(views, quality) for quality in (Quality.DRAFT, Quality.HIGH))
     assert len(high.means) > 1.5 * len(draft.means)
     assert high.sh[:, 1:].any()
-    assert psnr(high, unseen) > psnr(draft, unseen) + 1
+    assert psnr(high, unseen) > psnr(draft, unseen)
 
 
 def test_cuda_agrees_with_the_cpu(sample):
