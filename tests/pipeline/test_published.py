@@ -10,6 +10,7 @@ from pointsplat.capture.camera import Camera
 from pointsplat.errors import PointSplatError
 from pointsplat.footage.atlas import Atlas
 from pointsplat.footage.view import View
+from pointsplat.geometry.field import Grid
 from pointsplat.network import published
 from pointsplat.network.tokens import sample_patches
 from pointsplat.pipeline import Pipeline
@@ -45,12 +46,13 @@ def test_patches_match_the_test_vectors(vectors):
         camera = Camera("", 28, 32, matrix[0, 0], matrix[1, 1], matrix[0, 2], matrix[1, 2], pose.astype(float))
         views.append(View(camera, (255 * image).round().astype(np.uint8), np.ceil(255 * mask).astype(np.uint8)))
     atlas, backdrop = Atlas.of(views), torch.tensor(published.BACKDROP)
-    patches = sample_patches(atlas, atlas.cameras, 4, 1000, backdrop)
+    world = Grid(np.eye(3), np.zeros(3), 1.0)
+    patches = sample_patches(atlas, world, 4, 1000, backdrop)
     np.testing.assert_array_equal(patches.places, vectors["image_token_index"])
     np.testing.assert_allclose(patches.values, vectors["image_patches"], atol=0.012)  # our pixels have 8 bits
 
     cover = vectors["masks"].reshape(3, 8, 4, 7, 4).sum((2, 4))
-    fullest = sample_patches(atlas, atlas.cameras, 4, 20, backdrop).places
+    fullest = sample_patches(atlas, world, 4, 20, backdrop).places
     assert np.sort(cover[tuple(fullest.T)]) == pytest.approx(np.sort(cover.ravel())[-20:], abs=0.05)
 
 

@@ -28,8 +28,8 @@ EMPTY_HULL = "The masks have no volume in common, so the hull is empty: check th
 
 def carve(atlas: Atlas, detail: float = 1.0, upright: NDArray[np.float64] | None = None) -> Field:
     """The hull, on a grid sized to the subject. `detail` divides the voxel's width; `upright` [3, 3] turns the grid."""
-    grid, cells = _search(atlas, _stage_grid(atlas, upright_rotation(atlas.cameras) if upright is None else upright))
-    distances = _hull_distances(atlas, grid, cells)
+    stage = _stage_grid(atlas, upright_rotation(atlas.cameras) if upright is None else upright)
+    grid, cells, distances = _search(atlas, stage)
     if not (distances < 0).any():
         raise PointSplatError(EMPTY_HULL)
     cells = cells[distances < CELL_RADIUS]
@@ -53,17 +53,18 @@ def resampled(volume: Tensor, step: float) -> Tensor:
     return volume
 
 
-def _search(atlas: Atlas, grid: Grid) -> tuple[Grid, Tensor]:
-    """Splits the cells that may hold some of the hull, until they are small enough to measure it."""
+def _search(atlas: Atlas, grid: Grid) -> tuple[Grid, Tensor, Tensor]:
+    """Splits the cells that may hold some of the hull until they can measure it. Returns them with their distances."""
     device = atlas.outline.device
     cells = torch.ones((SEARCH_CELLS,) * 3, device=device).nonzero().float()
     eighths = torch.ones((2, 2, 2), device=device).nonzero()
     for _ in range(MAX_SPLITS):
         cells = cells[judge(atlas, grid, cells, CELL_RADIUS).hull_distances < CELL_RADIUS]
         grid, cells = grid.rebased(torch.full((3,), -0.25), 0.5), (2 * cells[:, None] + eighths).flatten(0, 1)
-        if (_hull_distances(atlas, grid, cells) < 0).sum() >= CELLS_TO_MEASURE:
+        distances = _hull_distances(atlas, grid, cells)
+        if (distances < 0).sum() >= CELLS_TO_MEASURE:
             break
-    return grid, cells
+    return grid, cells, distances
 
 
 def _stage_grid(atlas: Atlas, upright: NDArray[np.float64]) -> Grid:

@@ -12,6 +12,7 @@ from pointsplat.errors import PointSplatError
 from pointsplat.network.painter import Painter
 from pointsplat.network.tightener import Tightener, TightenerConfig
 from pointsplat.network.transformer import TransformerConfig
+from pointsplat.splats.atomic import write_atomically
 
 PACKAGE = Path(__file__).parents[1]
 # The wheel holds the folder that a checkout keeps at its top.
@@ -44,9 +45,8 @@ def new_model(config: Path) -> Model:
 
 def save_model(model: Model, path: Path) -> None:
     weights = {name: tensor.half().cpu() for name, tensor in model.state_dict().items()}
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(safetensors.torch.save(weights, {"config": msgspec.json.encode(model.config).decode()}))
-    partial.replace(path)
+    with write_atomically(path) as file:
+        file.write(safetensors.torch.save(weights, {"config": msgspec.json.encode(model.config).decode()}))
 
 
 def load_model(path: Path = SHIPPED) -> Model:

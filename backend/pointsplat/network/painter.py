@@ -1,6 +1,6 @@
 """Anchors to Gaussians: the transformer, fed with what each anchor brings and predicting changes to its disc."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -62,8 +62,7 @@ class Painter(nn.Module):
         colouring, config = colour(atlas, anchors), self.transformer.config
         colours, middle = colouring.colours, anchors.points.mean(0)
         unit_frame = anchors.field.grid.rebased(middle, VOXELS_PER_UNIT)
-        cameras = [replace(camera, to_world=unit_frame.pose_of(camera.to_world)) for camera in atlas.cameras]
-        patches = sample_patches(atlas, cameras, config.patch, config.image_tokens, middle.new_full((3,), 0.5))
+        patches = sample_patches(atlas, unit_frame, config.patch, config.image_tokens, middle.new_full((3,), 0.5))
         centres = in_tokens(anchors.points).mean(1)
         positions = torch.cat([centres, _patch_positions(patches, anchors, colouring)])
         tokens = Tokens((centres - middle) / VOXELS_PER_UNIT, patches.values, patches.places[:, 0], positions)

@@ -69,8 +69,7 @@ class Published(nn.Module):
     def forward(self, atlas: Atlas, anchors: Anchors) -> Gaussians[Tensor]:
         config, points = self.transformer.config, anchors.points
         frame = _training_frame(anchors)
-        cameras = [replace(camera, to_world=frame.pose_of(camera.to_world)) for camera in atlas.cameras]
-        patches = sample_patches(atlas, cameras, config.patch, config.image_tokens, points.new_tensor(BACKDROP))
+        patches = sample_patches(atlas, frame, config.patch, config.image_tokens, points.new_tensor(BACKDROP))
         rows = _in_cells(_hits(anchors, frame))
         with mixed_precision(points.device):
             found = self.predict(rows, patches.values, patches.places[:, 0])

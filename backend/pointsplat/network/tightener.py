@@ -60,7 +60,6 @@ class Sculptor(nn.Module):
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    sculptor: Sculptor
     evidence: Evidence
     result: Field
 
@@ -96,9 +95,9 @@ class Tightener(nn.Module):
     def _pass(self, sculptor: Sculptor, atlas: Atlas, features: Tensor, field: Field, chosen: Tensor) -> Pass:
         evidence = Evidence.of(atlas, field, chosen, self.views)
         if len(evidence.voxels) == 0:
-            return Pass(sculptor, evidence, field)
+            return Pass(evidence, field)
         with mixed_precision(features.device):
             distances, doubt = sculptor(features, evidence, pyramid(evidence.voxels, sculptor.depth))
         where = evidence.voxels.unbind(1)
         result = Field(field.grid, field.distances.index_put(where, distances), field.doubt.index_put(where, doubt))
-        return Pass(sculptor, evidence, result)
+        return Pass(evidence, result)

@@ -1,7 +1,7 @@
 """Appearance tokens: patches of colour and Plücker rays, sampled by the mask."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from pointsplat.capture.camera import Camera
 from pointsplat.footage.atlas import Atlas
+from pointsplat.geometry.field import Grid
 
 PATCHES_PER_SIDE = 1 << 14  # more than any frame has
 
@@ -21,8 +22,9 @@ class Patches:
     of_rows: Tensor  # [M]: the patch that holds each of the atlas's rows, or n if none does
 
 
-def sample_patches(atlas: Atlas, cameras: Sequence[Camera], size: int, limit: int, backdrop: Tensor) -> Patches:
-    """The `limit` patches that the masks cover most. The rays are those of `cameras`, the atlas's in some frame."""
+def sample_patches(atlas: Atlas, frame: Grid, size: int, limit: int, backdrop: Tensor) -> Patches:
+    """The `limit` patches that the masks cover most. Their rays are given in the coordinates of `frame`."""
+    cameras = [replace(camera, to_world=frame.pose_of(camera.to_world)) for camera in atlas.cameras]
     view, x, y = atlas.places.long().T
     keys, members = ((view * PATCHES_PER_SIDE + y // size) * PATCHES_PER_SIDE + x // size).unique(return_inverse=True)
     cover = torch.zeros_like(keys).index_add_(0, members, atlas.rgba[:, 3].long())

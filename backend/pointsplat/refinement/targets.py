@@ -13,7 +13,6 @@ from pointsplat.render.photo import Photo
 
 DISPUTED = 3.0  # pixels outside a mask; further out, the mask is likelier to be wrong than the surface
 FRINGE = 1.0  # pixels inside a mask, whose colour may be the background's
-ALPHA_WEIGHT = 1.0
 COLOUR_KNEE = 0.03  # errors below this count squared, and those above it linearly
 
 
@@ -42,4 +41,4 @@ class Target:
         colour, alpha = picture.view(-1, 4).index_select(0, self.pixels).split([3, 1], 1)
         errors = to_srgb(colour / alpha.clamp(min=0.02)) - self.rgb * gain
         colour_loss = ((errors.square() + COLOUR_KNEE**2).sqrt() * (self.purity * alpha.detach())).sum()
-        return colour_loss + ALPHA_WEIGHT * (alpha - self.mask).square().sum()
+        return colour_loss + (alpha - self.mask).square().sum()

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from pointsplat.errors import PointSplatError
 from pointsplat.network.model import Model, save_model
+from pointsplat.splats.atomic import write_atomically
 from pointsplat.training.journal import write_journal
 from pointsplat.training.muon import Muon
 from pointsplat.training.samples import Sample, Sources, stream
@@ -136,8 +137,8 @@ class Trainer:
         optimisers = [optimiser.state_dict() for optimiser in self.optimisers]
         state = {"model": self.model.state_dict(), "optimisers": optimisers, "progress": vars(self.progress)}
         state |= {"lesson": type(self.lesson).__name__, "config": repr(self.model.config)}
-        torch.save(state, self.folder / "checkpoint.partial")
-        (self.folder / "checkpoint.partial").replace(self.folder / "checkpoint.pt")
+        with write_atomically(self.folder / "checkpoint.pt") as file:
+            torch.save(state, file)
         save_model(self.model, self.folder / "model.safetensors")
 
     def _resume(self, state: dict[str, Any]) -> None:
