@@ -105,7 +105,7 @@ def environment(tmp_path, machine):
         home,
         "pointsplat",
         "1.0",
-        {"pointsplat/__main__.py": DOCTOR, "pointsplat/geometry/kernel_trial.py": TRIAL},
+        {"pointsplat/__main__.py": DOCTOR, "pointsplat/kernels/trial.py": TRIAL},
         requires,
     )
     (home / "requirements.lock").write_text("torch==2.11.0\n")
@@ -158,7 +158,7 @@ def test_kernels_that_fail_on_the_card_are_left_out(environment, machine, monkey
 
 
 def test_the_trial_kernel_passes_where_kernels_work():
-    from pointsplat.geometry.kernel_trial import _count, run
+    from pointsplat.kernels.trial import _count, run
 
     run("cpu")
     assert _count.on_cpu.signatures

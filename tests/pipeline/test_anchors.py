@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -7,11 +8,12 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from pointsplat.footage.atlas import Atlas
-from pointsplat.geometry import rotations
+from pointsplat.geometry import raycast, rotations
 from pointsplat.geometry.anchors import cast_anchors
 from pointsplat.geometry.colouring import colour
 from pointsplat.geometry.field import Field, Grid
-from pointsplat.geometry.raycast import SOLID, sight
+from pointsplat.geometry.raycast import SOLID, in_the_open, sight
+from pointsplat.kernels.portable import in_one_lane
 
 BALL = (0, 0, 1, 0.4)
 GRID = Grid(np.eye(3), np.array([-0.6, -0.6, 0.4]), 0.02)
@@ -47,6 +49,19 @@ def test_rays_measure_the_solid_in_their_way(ring, photograph, device):
     assert np.abs(solid - np.minimum(chords, 12))[present].mean() < 0.1
     assert (solid[present] > 10).mean() > 0.2
     assert (solid[:, 0] < 1).all()
+
+
+def test_rays_in_one_lane_as_on_cuda_match_those_in_sixteen(ring, photograph, monkeypatch):
+    atlas, field = Atlas.of(photograph(ring(), [BALL])), ball_field("cpu", hollow=10)
+    random = torch.Generator().manual_seed(0)
+    points = 70 * torch.rand(1003, 3, generator=random) - 5  # some are off the grid, and the last lanes are spare
+    normals = torch.nn.functional.normalize(torch.randn(1003, 3, generator=random))
+    seen, reached = sight(atlas, field, points, normals, 4), in_the_open(field, points, normals)
+    for kernel in raycast._rank_views, raycast._least_solid:
+        monkeypatch.setattr(kernel, "on_cpu", numba.njit(in_one_lane(kernel.loop)))
+    alone = sight(atlas, field, points, normals, 4)
+    assert torch.equal(alone.views, seen.views) and (alone.rays - seen.rays).abs().max() < 0.05
+    assert torch.equal(in_the_open(field, points, normals), reached) and 0.5 < reached.float().mean() < 0.95
 
 
 def test_colours_come_from_the_views_that_see_them_at_one_exposure(ring, photograph, device):

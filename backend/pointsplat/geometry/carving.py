@@ -13,9 +13,9 @@ from pointsplat.capture.layout import find_up, meeting_point, turn_upright
 from pointsplat.errors import PointSplatError
 from pointsplat.footage.atlas import HEIGHT, LEFT, TOP, WIDTH, Atlas, EmptyHull
 from pointsplat.geometry.field import Field, Grid, eighths_of
-from pointsplat.geometry.kernel import Kernel
 from pointsplat.geometry.phantoms import ghosts
 from pointsplat.geometry.silhouettes import judge
+from pointsplat.kernels.portable import Kernel
 
 TRUNCATION = 4.0  # voxels
 SEARCH_CELLS = 32  # along each side of the first cube

@@ -10,7 +10,8 @@ from numba import prange
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pointsplat.geometry.kernel import HALF, ONE, ZERO, Kernel, inline
+from pointsplat.kernels.jit import inline
+from pointsplat.kernels.portable import HALF, ONE, ZERO, Kernel
 
 AVERAGED_REACH = 3.0  # voxels from a surface; further off, the tightener has not measured
 

@@ -11,7 +11,8 @@ from torch import Tensor
 from pointsplat.capture.camera import Camera
 from pointsplat.footage.atlas import FRAME_HEIGHT, FRAME_WIDTH, HEIGHT, LEFT, START, TOP, WIDTH
 from pointsplat.geometry.field import Grid, straddle
-from pointsplat.geometry.kernel import HALF, ONE, inline, single
+from pointsplat.kernels.jit import inline
+from pointsplat.kernels.portable import HALF, ONE, single
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]

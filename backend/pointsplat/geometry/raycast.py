@@ -7,9 +7,9 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from pointsplat.footage.atlas import WIDTH, Atlas
+from pointsplat.footage.atlas import WIDTH as CROP_WIDTH
+from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Field
-from pointsplat.geometry.kernel import HALF, ONE, TINY, ZERO, Kernel, inline, single
 from pointsplat.geometry.projection import (
     Floats,
     Ints,
@@ -21,9 +21,13 @@ from pointsplat.geometry.projection import (
     project,
     towards,
 )
+from pointsplat.kernels.jit import inline
+from pointsplat.kernels.lanes import WIDTH, Lanes, any_of, floor, full, gather, load, store, where
+from pointsplat.kernels.portable import HALF, ONE, TINY, ZERO, Kernel, single
 
 OPAQUE = single(12)  # voxels of solid at which a ray gives up
 OPEN = single(2.5)  # voxels from any solid, beyond which a ray leaps
+THROUGH_WALL = single(0.01)  # voxels that a step goes on for, so that rounding leaves no ray behind a wall
 ENDLESS = single(1e4)
 HIDDEN_PER_FACING = single(4)  # in ranking views, this many voxels in the way cost as much as seeing edge-on
 UNRANKED = single(-100)
@@ -45,8 +49,9 @@ def sight(atlas: Atlas, field: Field, points: Tensor, normals: Tensor, count: in
     """Casts a ray between each grid point [N, 3] and each camera, leaving from `lift` voxels along the normal."""
     shape, lenses = (len(points), count), lenses_of(atlas.cameras, field.grid, points.device)
     ranks, solids = points.new_full(shape, UNRANKED), points.new_zeros(shape)
-    views = points.new_zeros(shape, dtype=torch.int32)
+    views = points.new_zeros(shape)
     _rank_views([ranks, solids, views], points + lift * normals, normals, field.distances, lenses, atlas.crops)
+    views = views.int()
     rays, weights = points.new_zeros(*shape, 8), points.new_zeros(*shape, 4)
     rows = points.new_empty((*shape, 4), dtype=torch.int32)
     _describe([rays], ranks, solids, views, points, normals, lenses, atlas.crops, atlas.outline)
@@ -56,79 +61,79 @@ def sight(atlas: Atlas, field: Field, points: Tensor, normals: Tensor, count: in
 
 def in_the_open(field: Field, points: Tensor, normals: Tensor) -> Tensor:
     """Whether a ray from outside reaches each point [N, 3], along its normal or an axis of the grid."""
-    solids = points.new_empty(len(points))
+    solids = points.new_empty(len(points), 1)
     _least_solid([solids], points + normals, normals, field.distances)
-    return solids < 1
+    return solids[:, 0] < 1
 
 
 @inline
-def _walls(start: float, direction: float, t: float) -> tuple[int, int, float, float]:
-    """On one axis: the voxel that a ray is in at `t`, the way on, when it leaves, and the time across a voxel."""
-    position = start + t * direction + HALF
-    voxel, across = int(position + ONE) - 1, ONE / max(abs(direction), TINY)  # floor is slower
-    left = np.float32(voxel + 1) - position if direction > 0 else position - np.float32(voxel)
-    return voxel, 1 if direction > 0 else -1, t + left * across, across
+def _voxel_at(position: Lanes, direction: Lanes, size: int) -> tuple[Lanes, Lanes, Lanes]:
+    """On one axis: the voxel that a ray is in, how far it is from leaving that, and whether the grid has it."""
+    voxel = floor(position)
+    left = where(direction < ZERO, position - voxel, voxel + ONE - position)
+    return voxel, left * (ONE / max(abs(direction), TINY)), (voxel >= ZERO) & (voxel < np.float32(size))
 
 
 @inline
-def _solid_along(field: Floats, x: float, y: float, z: float, ray: Ray, limit: float) -> float:
-    """Voxels of solid along a ray, up to `limit`. It steps from wall to wall, and leaps over open space."""
+def _solid_along(field: Floats, x: Lanes, y: Lanes, z: Lanes, ray: Ray, limit: Lanes) -> Lanes:
+    """Voxels of solid along rays, up to `limit`. They step from wall to wall, and leap over open space."""
     dx, dy, dz, length = ray
-    solid, t = ZERO, ZERO
-    while True:
-        i, di, tx, across_x = _walls(x, dx, t)
-        j, dj, ty, across_y = _walls(y, dy, t)
-        k, dk, tz, across_z = _walls(z, dz, t)
-        while True:
-            outside = min(i, min(j, k)) < 0 or i >= field.shape[0] or j >= field.shape[1] or k >= field.shape[2]
-            if outside or t >= length or not solid < limit:
-                return min(solid, limit)
-            distance = field[i, j, k]
-            if distance > OPEN:
-                t += distance - ONE
-                break
-            leaves = min(tx, min(ty, tz))
-            solid, t = solid + (leaves - t) * min(max(HALF - distance, ZERO), ONE), leaves
-            i, j, k = i + di * (tx <= t), j + dj * (ty <= t), k + dk * (tz <= t)
-            tx, ty, tz = (
-                tx + (across_x if tx <= t else ZERO),
-                ty + (across_y if ty <= t else ZERO),
-                tz + (across_z if tz <= t else ZERO),
-            )
+    solid, t, going = full(ZERO), full(ZERO), limit > ZERO
+    while any_of(going):
+        i, left_x, has_x = _voxel_at(x + HALF + t * dx, dx, field.shape[0])
+        j, left_y, has_y = _voxel_at(y + HALF + t * dy, dy, field.shape[1])
+        k, left_z, has_z = _voxel_at(z + HALF + t * dz, dz, field.shape[2])
+        going = going & has_x & has_y & has_z & (t < length)
+        distance, step = gather(field, i, j, k, going), min(left_x, min(left_y, left_z)) + THROUGH_WALL
+        solid = where(going, solid + step * min(max(HALF - distance, ZERO), ONE), solid)
+        t = t + where(distance > OPEN, distance - ONE, step)
+        going = going & (solid < limit)
+    return min(solid, limit)
+
+
+@inline
+def _load_points(points: Floats, n: int) -> tuple[Lanes, Lanes, Lanes]:
+    return load(points, n, 0), load(points, n, 1), load(points, n, 2)
+
+
+@inline
+def _swap(table: Floats, n: int, slot: int, value: Lanes, mask: Lanes) -> Lanes:
+    old = load(table, n, slot)
+    store(table, n, slot, where(mask, value, old))
+    return where(mask, old, value)
 
 
 @Kernel
 def _rank_views(
     ranks: Floats,
     solids: Floats,
-    views: Ints,
+    views: Floats,
     points: Floats,
     normals: Floats,
     field: Floats,
     lenses: Floats,
     crops: Ints,
 ) -> None:
-    for n in prange(len(points)):
-        x, y, z, count = points[n, 0], points[n, 1], points[n, 2], ranks.shape[1]
+    for bundle in prange((len(points) + WIDTH - 1) // WIDTH):
+        n, count, least = np.int64(bundle) * WIDTH, ranks.shape[1], full(UNRANKED)
+        (x, y, z), (nx, ny, nz) = _load_points(points, n), _load_points(normals, n)
         # The cameras in front go first: their ranks spare most of the rays to those behind.
         for behind in range(2):
             for view in range(len(lenses)):
                 ray = towards(lenses, view, x, y, z)
-                facing = ray[0] * normals[n, 0] + ray[1] * normals[n, 1] + ray[2] * normals[n, 2]
-                limit = (facing - ranks[n, count - 1]) * HIDDEN_PER_FACING  # of solid, to be worth a slot
-                if (facing < 0) != behind or limit <= 0:
-                    continue
+                facing = ray[0] * nx + ray[1] * ny + ray[2] * nz
+                limit = (facing - least) * HIDDEN_PER_FACING  # of solid, to be worth a slot
                 u, v, pixel = project(lenses, view, x, y, z)
-                if pixel <= 0 or frame_clearance(crops, view, u, v) < 0:
-                    continue
+                due = facing < ZERO if behind else facing >= ZERO
+                limit = where(due & (pixel > ZERO) & (frame_clearance(crops, view, u, v) >= ZERO), limit, ZERO)
                 solid = _solid_along(field, x, y, z, ray, min(limit, OPAQUE))
-                rank, slot = facing - solid / HIDDEN_PER_FACING, count
-                while solid < limit and slot > 0 and rank > ranks[n, slot - 1]:
-                    slot -= 1
-                    if slot + 1 < count:
-                        ranks[n, slot + 1], solids[n, slot + 1] = ranks[n, slot], solids[n, slot]
-                        views[n, slot + 1] = views[n, slot]
-                    ranks[n, slot], solids[n, slot], views[n, slot] = rank, solid, view
+                if any_of(solid < limit):
+                    rank, number = where(solid < limit, facing - solid / HIDDEN_PER_FACING, UNRANKED), full(view)
+                    for slot in range(count):
+                        better = rank > load(ranks, n, slot)
+                        rank, solid = _swap(ranks, n, slot, rank, better), _swap(solids, n, slot, solid, better)
+                        number = _swap(views, n, slot, number, better)
+                    least = load(ranks, n, count - 1)
 
 
 @Kernel
@@ -173,7 +178,7 @@ def _find_pixels(
             u, v, _ = project(lenses, view, points[n, 0], points[n, 1], points[n, 2])
             index, right, down, _ = crop_corner(crops, view, u, v)
             for corner in range(4):
-                row = atlas_rows[index + corner // 2 * crops[view, WIDTH] + corner % 2]
+                row = atlas_rows[index + corner // 2 * crops[view, CROP_WIDTH] + corner % 2]
                 if row >= 0 and ranks[n, slot] > UNRANKED:
                     rows[n, slot, corner], across = row, right if corner % 2 else ONE - right
                     weights[n, slot, corner] = across * (down if corner // 2 else ONE - down)
@@ -183,11 +188,12 @@ def _find_pixels(
 
 @Kernel
 def _least_solid(solids: Floats, points: Floats, normals: Floats, field: Floats) -> None:
-    for n in prange(len(points)):
-        x, y, z = points[n, 0], points[n, 1], points[n, 2]
-        least = _solid_along(field, x, y, z, (normals[n, 0], normals[n, 1], normals[n, 2], ENDLESS), ONE)
+    for bundle in prange((len(points) + WIDTH - 1) // WIDTH):
+        n = np.int64(bundle) * WIDTH
+        (x, y, z), (nx, ny, nz) = _load_points(points, n), _load_points(normals, n)
+        least = _solid_along(field, x, y, z, (nx, ny, nz, ENDLESS), full(ONE))
         for way in range(6):
             sign, axis = -ONE if way % 2 else ONE, way // 2
-            ray = sign if axis == 0 else ZERO, sign if axis == 1 else ZERO, sign if axis == 2 else ZERO, ENDLESS
-            least = _solid_along(field, x, y, z, ray, least)
-        solids[n] = least
+            dx, dy, dz = sign if axis == 0 else ZERO, sign if axis == 1 else ZERO, sign if axis == 2 else ZERO
+            least = _solid_along(field, x, y, z, (full(dx), full(dy), full(dz), ENDLESS), least)
+        store(solids, n, 0, least)

@@ -10,8 +10,8 @@ from torch import Tensor
 from pointsplat.capture.limits import MIN_CAMERAS
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Grid
-from pointsplat.geometry.kernel import Kernel, single
 from pointsplat.geometry.projection import Floats, Ints, frame_clearance, lenses_of, outline_distance, project
+from pointsplat.kernels.portable import Kernel, single
 
 FAR = single(1e4)
 KEPT = 4  # the distances that each point remembers

@@ -97,7 +97,7 @@ def _add_numba_cuda(uv: Uv) -> str:
     """Why it is missing, if it is. Its extra brings a compiler as a wheel, so it needs no toolkit."""
     try:
         uv.install("--no-build", "torch", f"numba-cuda[cu{uv.build.cuda}]==0.30.*")  # torch holds its libraries still
-        uv.keep_if_it_runs("numba-cuda", "from pointsplat.geometry.kernel_trial import run; run('cuda')")
+        uv.keep_if_it_runs("numba-cuda", "from pointsplat.kernels.trial import run; run('cuda')")
     except CommandError:
         return f"Carving stays on the CPU, as numba-cuda does not work here: {uv.environment.log} says why."
     return ""

@@ -10,8 +10,8 @@ from numba import prange
 from torch import Tensor, nn
 
 from pointsplat.footage.atlas import HEIGHT, LEFT, START, TOP, WIDTH, Atlas
-from pointsplat.geometry.kernel import Kernel
 from pointsplat.geometry.projection import Ints
+from pointsplat.kernels.portable import Kernel
 from pointsplat.network.sparse.convolution import Residual
 
 PIXEL_WIDTH = 16

@@ -8,8 +8,8 @@ import torch
 from numba import prange
 from torch import Tensor, nn
 
-from pointsplat.geometry.kernel import Kernel
 from pointsplat.geometry.projection import Ints
+from pointsplat.kernels.portable import Kernel
 from pointsplat.network.sparse.convolution import Residual
 
 

@@ -9,8 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from torch import Tensor
 
-from pointsplat.render.cpu.jit import Codegen, Floats, Ints, kernel, next_job
-from pointsplat.render.cpu.lanes import WIDTH
+from pointsplat.kernels.jit import Codegen, Floats, Ints, kernel, next_job
+from pointsplat.kernels.lanes import WIDTH
 
 _CHOSEN = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
 _FEATURES = (binding.get_host_cpu_features().flatten() if _CHOSEN is None else _CHOSEN).split(",")

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import prange
 
+from pointsplat.kernels.jit import Floats, Ints, inline, kernel
 from pointsplat.render.cpu import layout as at
-from pointsplat.render.cpu.jit import Floats, Ints, inline, kernel
 
 
 class Bins(NamedTuple):

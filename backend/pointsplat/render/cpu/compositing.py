@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import prange
 
+from pointsplat.kernels.jit import Floats, Ints, inline, kernel, next_job
+from pointsplat.kernels.lanes import WIDTH, Lanes, any_of, exp2, full, load, store, total, where
 from pointsplat.render.blending import MAX_ALPHA, MIN_ALPHA, OPAQUE
 from pointsplat.render.cpu import layout as at
-from pointsplat.render.cpu.jit import Floats, Ints, inline, kernel, next_job
-from pointsplat.render.cpu.lanes import WIDTH, Lanes, any_of, exp2, full, load, maximum, minimum, store, total, where
 from pointsplat.render.cpu.sorting import sort_by_depth
 from pointsplat.render.cpu.vectors import add, dot
 
@@ -76,8 +76,8 @@ def _cover(splat: _Splat, row: int, column: int, clear: Lanes) -> tuple[Lanes, L
     """Alpha, e and dy over one block."""
     dy = splat.dy + row * at.BLOCK
     e = splat.dx + column * at.BLOCK - splat.shear * dy
-    alpha = splat.peak * exp2(maximum((splat.kx * e * e + splat.ky * dy * dy) * (-0.5 / math.log(2)), -30))
-    return where((alpha >= MIN_ALPHA) & (clear > OPAQUE), minimum(alpha, MAX_ALPHA), 0), e, dy
+    alpha = splat.peak * exp2(max((splat.kx * e * e + splat.ky * dy * dy) * (-0.5 / math.log(2)), -30))
+    return where((alpha >= MIN_ALPHA) & (clear > OPAQUE), min(alpha, MAX_ALPHA), 0), e, dy
 
 
 @inline
@@ -133,7 +133,7 @@ def _draw_backward(splat: _Splat, canvas: Floats, d_footprint: Floats) -> None:
 def _finished(canvas: Floats) -> bool:
     clearest = full(0)
     for block in range(len(canvas)):
-        clearest = maximum(clearest, load(canvas, block, _CLEAR))
+        clearest = max(clearest, load(canvas, block, _CLEAR))
     return not any_of(clearest > OPAQUE)
 
 

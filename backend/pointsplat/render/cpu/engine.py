@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from pointsplat.capture.camera import Camera
+from pointsplat.kernels.jit import Floats, Ints
 from pointsplat.render.cpu.binning import Bins, bin_splats, sum_entries
 from pointsplat.render.cpu.compositing import CANVAS, Lists, composite, composite_backward
-from pointsplat.render.cpu.jit import Floats, Ints
 from pointsplat.render.cpu.layout import FOOTPRINT_COLUMNS, GRADIENT_COLUMNS
 from pointsplat.render.cpu.projection import Fields, pack_camera, project, project_backward
 from pointsplat.render.cpu.sorting import RADIX

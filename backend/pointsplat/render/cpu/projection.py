@@ -7,10 +7,10 @@ import numpy as np
 from numba import prange
 
 from pointsplat.capture.camera import Camera
+from pointsplat.kernels.jit import Floats, inline, kernel
+from pointsplat.kernels.lanes import WIDTH, Lanes, floor, full, load, log2, store, where
 from pointsplat.render.blending import CLASSIC_FILTER, FILTER, GUARD, MIN_ALPHA, NEAR, guard_frame
 from pointsplat.render.cpu import layout as at
-from pointsplat.render.cpu.jit import Floats, inline, kernel
-from pointsplat.render.cpu.lanes import WIDTH, Lanes, floor, full, load, log2, maximum, minimum, sqrt, store, where
 from pointsplat.render.cpu.shading import shade, shade_backward
 from pointsplat.render.cpu.vectors import (
     Vector,
@@ -73,7 +73,7 @@ class _Ellipse(NamedTuple):
 def _pose(fields: Fields, first: int, camera: Floats) -> _Pose:
     ray = add(load_vector(fields[0], first, 0), constant(camera, _POSITION), full(-1))
     w, xyz = load(fields[2], first, 0), load_vector(fields[2], first, 1)
-    length = sqrt(w * w + dot(xyz, xyz))
+    length = math.sqrt(w * w + dot(xyz, xyz))
     depth = dot(ray, constant(camera, _Z))
     return _Pose(ray, depth, load_vector(fields[1], first, 0), w / length, scaled(xyz, 1 / length), length)
 
@@ -82,7 +82,7 @@ def _pose(fields: Fields, first: int, camera: Floats) -> _Pose:
 def _axis(pose: _Pose, camera: Floats, axis: int) -> _Axis:
     row, frame = constant(camera, axis), camera[_SIZE, 2]
     centre = dot(row, pose.ray) / pose.depth
-    guarded = minimum(maximum(centre, GUARD[0] * frame), GUARD[1] * frame)
+    guarded = min(max(centre, GUARD[0] * frame), GUARD[1] * frame)
     world = scaled(add(row, constant(camera, _Z), 0 - guarded), 1 / pose.depth)
     local = rotate(world, 0 - pose.w, pose.xyz)
     return _Axis(centre, guarded, world, local, multiply(local, pose.scale))
@@ -102,7 +102,7 @@ def _ellipse(x: Vector, y: Vector, camera: Floats) -> _Ellipse:
 @inline
 def _span(centre: Lanes, radius: Lanes, size: float) -> tuple[Lanes, Lanes]:
     """The first block that has a pixel centre in reach, and one past the last."""
-    low, high = maximum(floor(centre - radius + 0.5), 0), minimum(floor(centre + radius - 0.5), size - 1)
+    low, high = max(floor(centre - radius + 0.5), 0), min(floor(centre + radius - 0.5), size - 1)
     return floor(low / at.BLOCK), where(high >= low, floor(high / at.BLOCK) + 1, 0)
 
 
@@ -111,10 +111,10 @@ def _project(fields: Fields, first: int, camera: Floats, footprints: Floats) -> 
     pose = _pose(fields, first, camera)
     x, y = _axis(pose, camera, _X), _axis(pose, camera, _Y)
     xx, xy, yy, det, minors = _ellipse(x.spread, y.spread, camera)
-    peak = load(fields[3], first, 0) * (full(1) if _is_classic(camera) else sqrt(dot(minors, minors) / det))
-    reach = 2 * math.log(2) * log2(maximum(peak / MIN_ALPHA, 1))  # in variances, to where alpha is dropped
-    left, right = _span(x.centre, sqrt(reach * xx), camera[_SIZE, 0])
-    top, bottom = _span(y.centre, sqrt(reach * yy), camera[_SIZE, 1])
+    peak = load(fields[3], first, 0) * (full(1) if _is_classic(camera) else math.sqrt(dot(minors, minors) / det))
+    reach = 2 * math.log(2) * log2(max(peak / MIN_ALPHA, 1))  # in variances, to where alpha is dropped
+    left, right = _span(x.centre, math.sqrt(reach * xx), camera[_SIZE, 0])
+    top, bottom = _span(y.centre, math.sqrt(reach * yy), camera[_SIZE, 1])
     # A NaN or an overflow anywhere above fails one of these.
     seen = (pose.depth > NEAR) & (peak >= MIN_ALPHA) & (det < 1e30) & (left < right) & (top < bottom)
     shape = x.centre, y.centre, yy / det, 1 / yy, xy / yy, peak
@@ -131,7 +131,7 @@ def _ellipse_backward(x: Vector, y: Vector, camera: Floats, d_footprints: Floats
     d_det = (-0.5 * d_log_fading - d_kx * (yy / det)) / det
     d_xx, d_xy = camera[_BLENDING, 0] * d_det, d_shear / yy
     d_yy = d_xx + d_kx / det - (d_ky + d_shear * xy) / (yy * yy)
-    d_minors = scaled(minors, 2 * d_det + d_log_fading / maximum(dot(minors, minors), 1e-30))
+    d_minors = scaled(minors, 2 * d_det + d_log_fading / max(dot(minors, minors), 1e-30))
     return add(add(cross(y, d_minors), x, 2 * d_xx), y, d_xy), add(add(cross(d_minors, x), y, 2 * d_yy), x, d_xy)
 
 

@@ -1,10 +1,12 @@
 """Spherical harmonics to colour, and back, for sixteen splats at a time."""
 
+import math
+
 import numpy as np
 
+from pointsplat.kernels.jit import Floats, inline
+from pointsplat.kernels.lanes import Lanes, exp2, full, log2, where
 from pointsplat.render.colour import GAMMA, KNEE, OFFSET, SLOPE
-from pointsplat.render.cpu.jit import Floats, inline
-from pointsplat.render.cpu.lanes import Lanes, exp2, full, log2, maximum, sqrt, where
 from pointsplat.render.cpu.vectors import Vector, add, constant, dot, load_vector, multiply, scaled, store_vector
 from pointsplat.splats.gaussians import SH_DC
 
@@ -59,9 +61,9 @@ def _srgb(sh: Floats, first: int, direction: Vector) -> Vector:
 @inline
 def _decode(srgb: Lanes, classic: bool) -> Lanes:
     if classic:
-        return maximum(srgb, 0)
-    curve = exp2(GAMMA * log2((maximum(srgb, KNEE) + OFFSET) / (1 + OFFSET)))
-    return where(srgb < KNEE, maximum(srgb, 0) / SLOPE, curve)
+        return max(srgb, 0)
+    curve = exp2(GAMMA * log2((max(srgb, KNEE) + OFFSET) / (1 + OFFSET)))
+    return where(srgb < KNEE, max(srgb, 0) / SLOPE, curve)
 
 
 @inline
@@ -73,7 +75,7 @@ def _decode_slope(srgb: Lanes, classic: bool) -> Lanes:
 
 @inline
 def shade(sh: Floats, first: int, ray: Vector, classic: bool) -> Vector:  # sh [N, K * 3]
-    r, g, b = _srgb(sh, first, scaled(ray, 1 / sqrt(dot(ray, ray))))
+    r, g, b = _srgb(sh, first, scaled(ray, 1 / math.sqrt(dot(ray, ray))))
     return _decode(r, classic), _decode(g, classic), _decode(b, classic)
 
 
@@ -82,7 +84,7 @@ def shade_backward(
     sh: Floats, first: int, ray: Vector, classic: bool, d_colour: Vector, seen: Lanes, d_sh: Floats
 ) -> Vector:
     """Fills `d_sh` [N, K * 3], and returns the ray's gradient."""
-    nearness = 1 / sqrt(dot(ray, ray))
+    nearness = 1 / math.sqrt(dot(ray, ray))
     direction = scaled(ray, nearness)
     r, g, b = _srgb(sh, first, direction)
     d_srgb = multiply(d_colour, (_decode_slope(r, classic), _decode_slope(g, classic), _decode_slope(b, classic)))

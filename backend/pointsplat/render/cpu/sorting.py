@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pointsplat.kernels.jit import Floats, Ints, inline
 from pointsplat.render.cpu import layout as at
-from pointsplat.render.cpu.jit import Floats, Ints, inline
 
 _BITS = 8
 RADIX = 1 << _BITS

@@ -2,8 +2,8 @@
 
 from typing import TypeAlias
 
-from pointsplat.render.cpu.jit import Floats, inline
-from pointsplat.render.cpu.lanes import Lanes, full, load, store, where
+from pointsplat.kernels.jit import Floats, inline
+from pointsplat.kernels.lanes import Lanes, full, load, store, where
 
 Vector: TypeAlias = tuple[Lanes, Lanes, Lanes]
 

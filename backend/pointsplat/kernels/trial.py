@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from numba import prange
 
-from pointsplat.geometry.kernel import Kernel
+from pointsplat.kernels.portable import Kernel
 
 
 @Kernel

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from pointsplat.render.cpu.jit import FASTMATH, Codegen, inline
+from pointsplat.kernels.jit import FASTMATH, Codegen, inline
 
 Lanes: TypeAlias = Any  # exists only in compiled code
 WIDTH = 16
@@ -38,13 +38,17 @@ class _VectorModel(models.PrimitiveModel):
 _LANES, _MASK = _VectorType("float"), _VectorType("bool")
 
 
+def _spread(builder: Codegen, value: Codegen) -> Codegen:
+    first = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, _INTS(None))
+
+
 def _lowering(build: Codegen) -> Codegen:
     """Calls `build(builder, *arguments)`, with numbers broadcast."""
 
     def lower(context: Codegen, builder: Codegen, signature: Codegen, args: Codegen) -> Codegen:
         def broadcast(value: Codegen, kind: Codegen) -> Codegen:
-            first = builder.insert_element(_FLOATS(None), context.cast(builder, value, kind, types.float32), _INT(0))
-            return builder.shuffle_vector(first, first, _INTS(None))
+            return _spread(builder, context.cast(builder, value, kind, types.float32))
 
         pairs = zip(args, signature.args, strict=True)
         return build(builder, *(v if isinstance(kind, _VectorType) else broadcast(v, kind) for v, kind in pairs))
@@ -82,12 +86,14 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 for _name, _sign in {"lt": "<", "gt": ">", "ge": ">=", "eq": "=="}.items():
     _operator(getattr(operator, _name), _MASK, lambda code, a, b, sign=_sign: code.fcmp_ordered(sign, a, b))
 _operator(operator.and_, _MASK, lambda code, a, b: code.and_(a, b))
+_operator(min, _LANES, lambda code, a, b: code.select(code.fcmp_ordered("<", a, b), a, b))  # b where a is NaN
+_operator(max, _LANES, lambda code, a, b: code.select(code.fcmp_ordered(">", a, b), a, b))
+for _builtin, _name in (abs, "fabs"), (math.sqrt, "sqrt"):
+    type_callable(_builtin)(lambda _: lambda x: _LANES if x == _LANES else None)
+    lower_builtin(_builtin, _VectorType)(_lowering(lambda code, x, name=_name: _llvm(code, name, _FLOATS, x)))
 
 full = _function(_LANES, lambda _, x: x)
 where = _function(_LANES, lambda code, mask, a, b: code.select(mask, a, b))
-minimum = _function(_LANES, lambda code, a, b: code.select(code.fcmp_ordered("<", a, b), a, b))  # b where a is NaN
-maximum = _function(_LANES, lambda code, a, b: code.select(code.fcmp_ordered(">", a, b), a, b))
-sqrt = _function(_LANES, lambda code, x: _llvm(code, "sqrt", _FLOATS, x))
 floor = _function(_LANES, lambda code, x: _llvm(code, "floor", _FLOATS, x))
 total = _function(
     types.float32, lambda code, x: _llvm(code, "vector.reduce.fadd", _FLOATS.element, _FLOATS.element(0), x)
@@ -136,6 +142,22 @@ def _store(_: Codegen, array: Codegen, row: Codegen, column: Codegen, value: Cod
 
     return types.none(array, row, column, value), build
 
+
+@intrinsic
+def _gather(_: Codegen, volume: Codegen, i: Codegen, j: Codegen, k: Codegen, wanted: Codegen) -> Codegen:
+    def build(context: Codegen, code: Codegen, signature: Codegen, args: Codegen) -> Codegen:
+        array, offsets = context.make_array(volume)(context, code, args[0]), _INTS(None)
+        for side, index in zip(cgutils.unpack_tuple(code, array.shape), args[1:4], strict=True):
+            offsets = code.add(code.mul(offsets, _spread(code, code.trunc(side, _INT))), code.fptosi(index, _INTS))
+        wide, pointers = ir.VectorType(ir.IntType(64), WIDTH), ir.VectorType(array.data.type, WIDTH)
+        start = _spread(code, code.ptrtoint(array.data, wide.element))
+        addresses = code.inttoptr(code.add(start, code.mul(code.sext(offsets, wide), wide(4))), pointers)
+        return _llvm(code, "masked.gather", _FLOATS, addresses, _INT(4), args[4], _FLOATS(None))
+
+    return _LANES(volume, i, j, k, wanted), build
+
+
+gather: Callable[..., Lanes] = _gather  # a contiguous volume[i, j, k] in the lanes that are wanted, and zero elsewhere
 
 # These reach array[row, column, :] in three dimensions and array[row : row + WIDTH, column] in two.
 # Lanes past the last row repeat it, so no loop needs a tail.

@@ -10,7 +10,11 @@ from typing import Any
 import numba
 import numpy as np
 import torch
+from numba.core.dispatcher import Dispatcher
 from torch import Tensor
+
+from pointsplat.kernels import one_lane
+from pointsplat.kernels.jit import kernel
 
 CUDA_LAUNCH = (2048, 128)  # blocks and threads; each thread strides over its share of the loop
 
@@ -18,18 +22,15 @@ CUDA_LAUNCH = (2048, 128)  # blocks and threads; each thread strides over its sh
 single: Any = np.float32  # for constants, which the kernels' annotations count as floats
 ZERO, HALF, ONE, TINY = single([0, 0.5, 1, 1e-9])
 
-inline = numba.njit(inline="always", fastmath=True, error_model="numpy")
-
 
 class Kernel:
     """Wraps a function whose body is a `for i in prange(n)` loop that fills its leading arguments.
 
-    Without numba-cuda, and on MPS, the tensors visit the CPU.
+    It may work in lanes, of which a CUDA thread has one. Without numba-cuda, and on MPS, the tensors visit the CPU.
     """
 
     def __init__(self, loop: Callable[..., None]) -> None:
-        self.loop = loop
-        self.on_cpu = numba.njit(parallel=True, fastmath=True, error_model="numpy", cache=True, nogil=True)(loop)
+        self.loop, self.on_cpu = loop, kernel(loop)
 
     def __call__(self, outputs: Sequence[Tensor], *inputs: Tensor | float) -> None:
         if outputs[0].is_cuda and compiles_for_cuda():
@@ -48,7 +49,17 @@ class Kernel:
         from numba import cuda
 
         share = cuda.jit(device=True)(lambda count: range(cuda.grid(1), count, cuda.gridsize(1)))  # type: ignore[call-arg]
-        return cuda.jit(fastmath=True)(FunctionType(self.loop.__code__, self.loop.__globals__ | {"prange": share}))
+        return cuda.jit(fastmath=True)(in_one_lane(self.loop, prange=share))
+
+
+def in_one_lane(function: Callable[..., Any], **replaced: object) -> Callable[..., Any]:
+    """A copy in which lanes are plain numbers, as they are in the parts that it calls."""
+    names = {name: function.__globals__[name] for name in function.__code__.co_names if name in function.__globals__}
+    names |= {name: getattr(one_lane, name) for name in one_lane.__all__ if name in names} | replaced
+    for name, part in names.items():
+        if isinstance(part, Dispatcher) and name not in replaced:
+            names[name] = numba.njit(inline="always", fastmath=True, error_model="numpy")(in_one_lane(part.py_func))
+    return FunctionType(function.__code__, function.__globals__ | names)
 
 
 @cache
