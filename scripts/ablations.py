@@ -21,7 +21,7 @@ from pointsplat.geometry.anchors import VIEWS_PER_ANCHOR, Anchors, cast_anchors,
 from pointsplat.geometry.carving import carve, resampled
 from pointsplat.geometry.colouring import colour
 from pointsplat.geometry.field import Field, slopes
-from pointsplat.geometry.raycast import sight
+from pointsplat.geometry.sightings import sight
 from pointsplat.network.model import SHIPPED, Model, ModelConfig, load_model
 from pointsplat.network.pixels import Pixels
 from pointsplat.network.transformer import TransformerConfig

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,7 @@ from torch import Tensor
 from pointsplat.capture.camera import Matrix
 from pointsplat.capture.layout import find_up, turn_upright
 from pointsplat.device import choose_device
-from pointsplat.footage.atlas import Atlas, EmptyHull, pixels_per_view
-from pointsplat.footage.frame import Frame
+from pointsplat.footage.atlas import Atlas, EmptyHull
 from pointsplat.footage.motion import Neighbour
 from pointsplat.footage.view import View
 from pointsplat.geometry.anchors import Anchors, cast_anchors
@@ -22,10 +22,10 @@ from pointsplat.geometry.colouring import Colouring, colour
 from pointsplat.geometry.field import Field, averaged
 from pointsplat.geometry.velocity import velocities
 from pointsplat.inspection.alignment import aligning_turns
-from pointsplat.inspection.screening import screen
 from pointsplat.network.model import SHIPPED, digest, load_model
 from pointsplat.network.pixels import Pixels
 from pointsplat.network.published import Published, load_published
+from pointsplat.preparation import Prepared, prepare
 from pointsplat.quality import Quality
 from pointsplat.recipes import RECIPES, Recipe
 from pointsplat.refinement.cameras import as_turn, composed
@@ -36,7 +36,6 @@ from pointsplat.splats.gaussians import Gaussians
 
 OnProgress = Callable[[str, float], None]  # the stage, and the frame's share that is done; it may raise to cancel
 
-NOTABLE_TURN = np.radians(0.3)
 NO_GAUSSIANS = Gaussians(*(np.empty((0, *shape), np.float32) for shape in ((3,), (3,), (4,), (), (1, 3))))
 
 
@@ -50,10 +49,7 @@ class Sketch:
 
     gaussians: Gaussians[Tensor]
     anchors: Anchors
-    colouring: Colouring
-
-    def targets(self, frame: Frame) -> list[Target]:
-        return [Target.of(view, gain) for view, gain in zip(frame.views, self.colouring.gains, strict=True)]
+    targets: list[Target]  # at the rig's mean exposure
 
 
 class Pipeline:
@@ -73,10 +69,10 @@ class Pipeline:
             report("measuring", 0.0)
 
         measuring()
+        recipe = RECIPES[Quality.STANDARD]
         turns = {name: Correction(as_turn(turn)) for name, turn in aligning_turns(views, stage).items()}
-        frame = _screened(Frame.of(views, (), turns, pixels_per_view(len(views))), _unreported, stage)
-        sketch = self._sketch(frame, RECIPES[Quality.DRAFT], None, stage, measuring)
-        found = find_corrections(sketch.gaussians, sketch.anchors.world_spacing, sketch.targets(frame), measuring)
+        sketch = self._sketch(prepare(views, (), recipe, turns, stage), recipe, None, stage, measuring)
+        found = find_corrections(sketch.gaussians, sketch.anchors.world_spacing, sketch.targets, measuring)
         cameras = turns | {name: composed(turns.get(name, Correction()), then) for name, then in found.items()}
         grid, pixels = sketch.anchors.field.grid, int(np.median([view.subject_pixels for view in views]))
         upright = as_turn(Rotation.from_matrix(grid.rotation.T))
@@ -93,14 +89,26 @@ class Pipeline:
         neighbours: Sequence[Neighbour] = (),
     ) -> Gaussians[np.ndarray]:
         """Without `constants`, the frame has a grid of its own and the cameras stand as they were calibrated."""
+        preparing = partial(prepare, views, neighbours, RECIPES[quality], constants.cameras if constants else {}, stage)
+        return self.complete(preparing, quality, report, notify, constants, stage)
+
+    def complete(
+        self,
+        preparing: Callable[[], Prepared],
+        quality: Quality,
+        report: OnProgress,
+        notify: Callable[[str], None],
+        constants: Constants | None,
+        stage: Matrix | None,
+    ) -> Gaussians[np.ndarray]:
+        """As `reconstruct`, for a caller that may have begun preparing the frame earlier."""
         recipe = RECIPES[quality]
         share = 1 / (1 + recipe.steps / 50)  # of the time, that comes before refinement
         report("preparing", 0.0)
-        corrections, pixels = constants.cameras if constants else {}, recipe.pixels or pixels_per_view(len(views))
-        if any(np.linalg.norm(correction.turn) > NOTABLE_TURN for correction in corrections.values()):
-            notify("The calibration is rough, so the cameras were turned to fit their masks: inspect says how far.")
         try:
-            frame = _screened(Frame.of(views, neighbours, corrections, pixels), notify, stage)
+            frame = preparing()
+            for notice in frame.notices:
+                notify(notice)
             sketch = self._sketch(frame, recipe, constants, stage, lambda name, done: report(name, done * share))
         except EmptyHull:
             if constants is None:
@@ -113,15 +121,16 @@ class Pipeline:
             report("refining", share + done * (1 - share))
 
         refining(0.0)
-        spacing, targets = sketch.anchors.world_spacing, sketch.targets(frame)
-        return _on_cpu(refine(sketch.gaussians, spacing, targets, recipe.steps, recipe.degree(len(views)), refining))
+        spacing, degree = sketch.anchors.world_spacing, recipe.degree(len(sketch.targets))
+        return _on_cpu(refine(sketch.gaussians, spacing, sketch.targets, recipe.steps, degree, refining))
 
     @torch.no_grad()
     def _sketch(
-        self, frame: Frame, recipe: Recipe, constants: Constants | None, stage: Matrix | None, report: OnProgress
+        self, frame: Prepared, recipe: Recipe, constants: Constants | None, stage: Matrix | None, report: OnProgress
     ) -> Sketch:
         report("carving", 0.05)
-        atlas = Atlas.of(frame.views).to(self.device)
+        frame = frame.to(self.device)
+        atlas = frame.atlas
         hulls = [_carve(atlas, turn, detail, constants, stage) for turn, detail in recipe.grids]
         report("tightening", 0.1)
         pixels = Pixels.of(atlas)
@@ -133,9 +142,8 @@ class Pipeline:
         colouring = colour(atlas, anchors, _gains(atlas, constants))
         gaussians = self._predict(atlas, pixels, anchors, colouring)
         if frame.flows:
-            flows = [frame.flows.get(camera.name) for camera in atlas.cameras]
-            gaussians = replace(gaussians, velocities=velocities(anchors, colouring.trust[:, :-1], flows))
-        return Sketch(gaussians, anchors, colouring)
+            gaussians = replace(gaussians, velocities=velocities(anchors, colouring.trust[:, :-1], frame.flows))
+        return Sketch(gaussians, anchors, list(map(Target.exposed, frame.targets, colouring.gains)))
 
     def _tighten(self, atlas: Atlas, pixels: Pixels, hull: Field) -> Field:
         if isinstance(self.model, Published):  # it was trained on plain hulls
@@ -158,10 +166,6 @@ def _carve(atlas: Atlas, turn: float, detail: float, constants: Constants | None
     upright = Rotation.from_rotvec(constants.upright).as_matrix() if constants else turn_upright(find_up(atlas.cameras))
     turned = Rotation.from_euler("z", turn, degrees=True).as_matrix() @ upright
     return carve(atlas, detail, turned, constants.voxel if constants else None, stage)
-
-
-def _screened(frame: Frame, notify: Callable[[str], None], stage: Matrix | None) -> Frame:
-    return Frame(screen(frame.views, notify, stage), frame.flows)
 
 
 def _on_cpu(gaussians: Gaussians[Tensor]) -> Gaussians[np.ndarray]:

@@ -12,7 +12,8 @@ from pointsplat.geometry import raycast, rotations
 from pointsplat.geometry.anchors import cast_anchors
 from pointsplat.geometry.colouring import colour
 from pointsplat.geometry.field import Field, Grid
-from pointsplat.geometry.raycast import SOLID, in_the_open, sight
+from pointsplat.geometry.raycast import in_the_open
+from pointsplat.geometry.sightings import SOLID, sight
 from pointsplat.kernels.portable import in_one_lane
 
 BALL = (0, 0, 1, 0.4)

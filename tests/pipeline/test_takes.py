@@ -40,7 +40,7 @@ def error(view, truth):
 
 
 def test_a_part_that_holds_still_keeps_its_gaussians_while_another_moves(pipeline, ring, photograph, views, constants):
-    moved = photograph(ring(), [BODY, (0.08, 0.19, 1.44, 0.14)])
+    moved = photograph(ring(), [BODY, (0.08, 0.19, 1.44, 0.11)])
 
     def drift(**shared):
         before, after = (pipeline.reconstruct(each, Quality.DRAFT, **shared).means for each in (views, moved))

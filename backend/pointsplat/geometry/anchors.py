@@ -11,7 +11,8 @@ from torch import Tensor
 from pointsplat.footage.atlas import Atlas, EmptyHull
 from pointsplat.geometry.carving import EMPTY_HULL, resampled
 from pointsplat.geometry.field import Field, sample, slopes
-from pointsplat.geometry.raycast import SOLID, Sightings, in_the_open, sight
+from pointsplat.geometry.raycast import in_the_open
+from pointsplat.geometry.sightings import SOLID, Sightings, sight
 
 VIEWS_PER_ANCHOR = 4
 HEADROOM, WIDENING = 1.015, 1.03  # of the spacing

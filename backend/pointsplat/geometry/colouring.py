@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.anchors import Anchors
-from pointsplat.geometry.raycast import FACING, OUTLINE, PIXEL, PRESENT, SOLID
+from pointsplat.geometry.sightings import FACING, OUTLINE, PIXEL, PRESENT, SOLID
 
 WELL_SEEN = 0.003  # total trust at which an anchor's own colour counts as much as its neighbours'
 

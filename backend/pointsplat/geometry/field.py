@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numba import prange
 from numpy.typing import NDArray
 from torch import Tensor
@@ -39,10 +38,10 @@ class Grid:
         return Grid(self.rotation, self.origin + shift, self.voxel * step)
 
     def pose_of(self, to_world: NDArray[np.float64]) -> NDArray[np.float64]:
-        """A pose [4, 4] in the world as a pose in the grid."""
-        pose = np.eye(4)
-        pose[:3, :3] = self.rotation.T @ to_world[:3, :3]
-        pose[:3, 3] = self.rotation.T @ (to_world[:3, 3] - self.origin) / self.voxel
+        """Poses [..., 4, 4] in the world as poses in the grid."""
+        pose = np.array(to_world, np.float64)
+        pose[..., :3, :3] = self.rotation.T @ to_world[..., :3, :3]
+        pose[..., :3, 3] = (to_world[..., :3, 3] - self.origin) @ self.rotation / self.voxel
         return pose
 
     def world_points(self, points: Tensor) -> Tensor:
@@ -70,10 +69,18 @@ class Field:
 
     def doubled(self) -> "Field":
         """The same solid on voxels half as wide."""
-        size = [2 * side - 1 for side in self.distances.shape]
-        both = 2 * torch.stack([self.distances, self.doubt])[None]
-        distances, doubt = F.interpolate(both, size, mode="trilinear", align_corners=True)[0]
-        return Field(replace(self.grid, voxel=self.grid.voxel / 2), distances, doubt)
+        return Field(replace(self.grid, voxel=self.grid.voxel / 2), _doubled(self.distances), _doubled(self.doubt))
+
+
+def _doubled(lengths: Tensor) -> Tensor:
+    """Lengths in voxels [X, Y, Z], at and between their samples, in voxels half as wide."""
+    lengths = 2 * lengths
+    for axis in 2, 1, 0:
+        old = lengths.movedim(axis, 0)
+        lengths = old.new_empty([2 * side - 1 if other == axis else side for other, side in enumerate(lengths.shape)])
+        lengths.movedim(axis, 0)[::2] = old
+        torch.lerp(old[:-1], old[1:], 0.5, out=lengths.movedim(axis, 0)[1::2])
+    return lengths
 
 
 def eighths_of(cells: Tensor) -> Tensor:

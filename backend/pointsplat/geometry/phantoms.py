@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import torch
+import torch.nn.functional as F
 from scipy import ndimage
 from torch import Tensor
 
@@ -27,10 +28,10 @@ def ghosts(atlas: Atlas, grid: Grid, points: Tensor, witnesses: Tensor) -> Tenso
 
 def without_islands(atlas: Atlas, field: Field) -> Field:
     """Drops the small pieces that hide before or behind a large one. A ball in the air shows by itself, and stays."""
-    solid = torch.zeros(
-        [(side + 1) // 2 for side in field.distances.shape], dtype=torch.bool, device=field.doubt.device
-    )
-    solid[((field.distances < 0.3).nonzero() // 2).unbind(1)] = True
+    solid = F.pad(field.distances < 0.3, [pad for side in reversed(field.distances.shape) for pad in (0, side % 2)])
+    solid = solid[::2] | solid[1::2]
+    solid = solid[:, ::2] | solid[:, 1::2]
+    solid = solid[..., ::2] | solid[..., 1::2]
     labels, count = ndimage.label(solid.cpu().numpy())
     if count < 2:
         return field
@@ -46,5 +47,5 @@ def _views_that_need(atlas: Atlas, grid: Grid, points: Tensor, claims: Tensor, s
     """[N]: in how many views each point's claim [N] is at least `share` of the strongest on its ray."""
     needed = torch.zeros_like(claims)
     for tiling in tilings(atlas, grid, points):
-        needed += tiling.in_frame & (claims >= share * tiling.greatest(claims, tiling.x, tiling.y))
+        needed += (tiling.in_frame & (claims >= share * tiling.greatest(claims))).sum(0)
     return needed

@@ -23,14 +23,11 @@ NEAREST = single(1e-6)  # voxels from a camera
 
 def lenses_of(cameras: Sequence[Camera], grid: Grid, device: torch.device) -> Tensor:
     """[V, 4, 4]: each camera's projection of grid points, over a row with its centre and focal length."""
-    lenses = []
-    for camera in cameras:
-        intrinsics = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
-        pose = grid.pose_of(camera.to_world)
-        lenses.append(
-            np.vstack([intrinsics @ np.linalg.inv(pose)[:3], [*pose[:3, 3], math.sqrt(camera.fx * camera.fy)]])
-        )
-    return torch.tensor(np.array(lenses), dtype=torch.float32, device=device)
+    poses = grid.pose_of(np.array([camera.to_world for camera in cameras]))
+    intrinsics = np.array([[[c.fx, 0, c.cx], [0, c.fy, c.cy], [0, 0, 1]] for c in cameras])
+    centres = np.column_stack([poses[:, :3, 3], np.sqrt(intrinsics[:, 0, 0] * intrinsics[:, 1, 1])])
+    lenses = np.concatenate([intrinsics @ np.linalg.inv(poses)[:, :3], centres[:, None]], 1, dtype=np.float32)
+    return torch.from_numpy(lenses).to(device)
 
 
 @inline

@@ -1,23 +1,16 @@
-"""Voxel DDA ray casting: which cameras' rays reach a point, and through which pixels."""
-
-from dataclasses import dataclass
+"""Voxel DDA ray casting: which cameras' rays reach a point."""
 
 import numpy as np
-import torch
 from numba import prange
 from torch import Tensor
 
-from pointsplat.footage.atlas import WIDTH as CROP_WIDTH
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Field
 from pointsplat.geometry.projection import (
     Floats,
     Ints,
     Ray,
-    crop_corner,
     frame_clearance,
-    lenses_of,
-    outline_distance,
     project,
     towards,
 )
@@ -31,32 +24,15 @@ THROUGH_WALL = single(0.01)  # voxels that a step goes on for, so that rounding 
 ENDLESS = single(1e4)
 HIDDEN_PER_FACING = single(4)  # in ranking views, this many voxels in the way cost as much as seeing edge-on
 UNRANKED = single(-100)
-DIRECTION = slice(0, 3)  # the columns of Sightings.rays; the direction points at the camera
-FACING, SOLID, OUTLINE, PIXEL, PRESENT = range(3, 8)
 
 
-@dataclass(frozen=True, eq=False)
-class Sightings:
-    """The K views that see each point best, best first. Slots that no view fills are all zero."""
-
-    views: Tensor  # [N, K] int32
-    rays: Tensor  # [N, K, 8]; SOLID (in the way) and PIXEL (its width) are in voxels, OUTLINE in pixels
-    rows: Tensor  # [N, K, 4] int32, the atlas rows around the point's image
-    weights: Tensor  # [N, K, 4], their bilinear weights, zero off the subject
-
-
-def sight(atlas: Atlas, field: Field, points: Tensor, normals: Tensor, count: int, lift: float = 0.0) -> Sightings:
-    """Casts a ray between each grid point [N, 3] and each camera, leaving from `lift` voxels along the normal."""
-    shape, lenses = (len(points), count), lenses_of(atlas.cameras, field.grid, points.device)
-    ranks, solids = points.new_full(shape, UNRANKED), points.new_zeros(shape)
-    views = points.new_zeros(shape)
-    _rank_views([ranks, solids, views], points + lift * normals, normals, field.distances, lenses, atlas.crops)
-    views = views.int()
-    rays, weights = points.new_zeros(*shape, 8), points.new_zeros(*shape, 4)
-    rows = points.new_empty((*shape, 4), dtype=torch.int32)
-    _describe([rays], ranks, solids, views, points, normals, lenses, atlas.crops, atlas.outline)
-    _find_pixels([rows, weights], ranks, views, points, lenses, atlas.crops, atlas.rows, len(atlas.rgba))
-    return Sightings(views, rays, rows, weights)
+def rank_views(
+    atlas: Atlas, field: Field, lenses: Tensor, points: Tensor, normals: Tensor, count: int
+) -> tuple[Tensor, Tensor]:
+    """The `count` views that see each grid point [N, 3] best, or else -1, and the voxels of solid in their way."""
+    ranks, solids, views = (points.new_full((len(points), count), value) for value in (UNRANKED, 0, -1))
+    _rank_views([ranks, solids, views], points, normals, field.distances, lenses, atlas.crops)
+    return views.int(), solids
 
 
 def in_the_open(field: Field, points: Tensor, normals: Tensor) -> Tensor:
@@ -115,7 +91,7 @@ def _rank_views(
     crops: Ints,
 ) -> None:
     for bundle in prange((len(points) + WIDTH - 1) // WIDTH):
-        n, count, least = np.int64(bundle) * WIDTH, ranks.shape[1], full(UNRANKED)
+        n, count, least = bundle * WIDTH, ranks.shape[1], full(UNRANKED)
         (x, y, z), (nx, ny, nz) = _load_points(points, n), _load_points(normals, n)
         # The cameras in front go first: their ranks spare most of the rays to those behind.
         for behind in range(2):
@@ -137,59 +113,9 @@ def _rank_views(
 
 
 @Kernel
-def _describe(
-    rays: Floats,
-    ranks: Floats,
-    solids: Floats,
-    views: Ints,
-    points: Floats,
-    normals: Floats,
-    lenses: Floats,
-    crops: Ints,
-    outline: Floats,
-) -> None:
-    for n in prange(len(points)):
-        x, y, z = points[n, 0], points[n, 1], points[n, 2]
-        for slot in range(ranks.shape[1]):
-            if ranks[n, slot] > UNRANKED:
-                u, v, pixel = project(lenses, views[n, slot], x, y, z)
-                dx, dy, dz, _ = towards(lenses, views[n, slot], x, y, z)
-                rays[n, slot, 0], rays[n, slot, 1], rays[n, slot, 2] = dx, dy, dz
-                rays[n, slot, FACING] = dx * normals[n, 0] + dy * normals[n, 1] + dz * normals[n, 2]
-                rays[n, slot, OUTLINE] = outline_distance(crops, outline, views[n, slot], u, v)
-                rays[n, slot, SOLID], rays[n, slot, PIXEL], rays[n, slot, PRESENT] = solids[n, slot], pixel, 1
-
-
-@Kernel
-def _find_pixels(
-    rows: Ints,
-    weights: Floats,
-    ranks: Floats,
-    views: Ints,
-    points: Floats,
-    lenses: Floats,
-    crops: Ints,
-    atlas_rows: Ints,
-    row_count: int,
-) -> None:
-    for n in prange(len(points)):
-        for slot in range(ranks.shape[1]):
-            view = views[n, slot]
-            u, v, _ = project(lenses, view, points[n, 0], points[n, 1], points[n, 2])
-            index, right, down, _ = crop_corner(crops, view, u, v)
-            for corner in range(4):
-                row = atlas_rows[index + corner // 2 * crops[view, CROP_WIDTH] + corner % 2]
-                if row >= 0 and ranks[n, slot] > UNRANKED:
-                    rows[n, slot, corner], across = row, right if corner % 2 else ONE - right
-                    weights[n, slot, corner] = across * (down if corner // 2 else ONE - down)
-                else:
-                    rows[n, slot, corner] = n % row_count  # spread out, or gradients would queue for one row
-
-
-@Kernel
 def _least_solid(solids: Floats, points: Floats, normals: Floats, field: Floats) -> None:
     for bundle in prange((len(points) + WIDTH - 1) // WIDTH):
-        n = np.int64(bundle) * WIDTH
+        n = bundle * WIDTH
         (x, y, z), (nx, ny, nz) = _load_points(points, n), _load_points(normals, n)
         least = _solid_along(field, x, y, z, (nx, ny, nz, ENDLESS), full(ONE))
         for way in range(6):

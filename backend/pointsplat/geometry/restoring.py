@@ -42,5 +42,5 @@ def _bare_views(atlas: Atlas, field: Field, lost: Tensor, kept: Tensor) -> Tenso
     points, count, bare = torch.cat([lost, kept]).float(), len(lost), lost.new_zeros(len(lost))
     covers = (torch.arange(len(points), device=points.device) >= count).float()
     for tiling in tilings(atlas, field.grid, points) if count else ():
-        bare += tiling.in_frame[:count] & (tiling.greatest(covers, tiling.x[:count], tiling.y[:count]) == 0)
+        bare += (tiling.in_frame & (tiling.greatest(covers) == 0))[:, :count].sum(0)
     return bare

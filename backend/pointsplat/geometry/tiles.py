@@ -6,38 +6,39 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pointsplat.capture.camera import Camera
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Grid
 from pointsplat.geometry.projection import lenses_of
 
 TILE_VOXELS = 3  # wide enough for a solid's voxels to fill every tile that it covers
+PAIRS_AT_ONCE = {"cpu": 1 << 18, "cuda": 1 << 24, "mps": 1 << 22}  # of a view and a point; the CPU's stay in cache
+DEPTH_SAMPLES = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Tiling:
-    camera: Camera
-    size: Tensor  # of a tile, at least two pixels
-    x: Tensor  # [N], where the points land
-    y: Tensor  # [N]
-    in_frame: Tensor  # [N]
+    """N points in V views."""
 
-    def tiles_at(self, x: Tensor, y: Tensor) -> Tensor:
-        return (y / self.size).long() * (self.camera.width // 2 + 1) + (x / self.size).long()
+    tiles: Tensor  # [V, N], where each point lands
+    in_frame: Tensor  # [V, N]
+    count: int  # of one view's tiles
 
-    def greatest(self, values: Tensor, x: Tensor, y: Tensor) -> Tensor:
-        """Of the points' non-negative values [N], the greatest in the tile of each given pixel."""
-        best = values.new_zeros((self.camera.width // 2 + 1) * (self.camera.height // 2 + 1))
-        return best.scatter_reduce_(0, self.tiles_at(self.x, self.y), values * self.in_frame, "amax")[
-            self.tiles_at(x, y)
-        ]
+    def greatest(self, values: Tensor) -> Tensor:
+        """[V, N]: of the points' non-negative values [N], the greatest in each one's tile."""
+        best = values.new_zeros(len(self.tiles), self.count)
+        return best.scatter_reduce_(1, self.tiles, values * self.in_frame, "amax").gather(1, self.tiles)
 
 
 def tilings(atlas: Atlas, grid: Grid, points: Tensor) -> Iterator[Tiling]:
-    """One for each camera, of grid points [N, 3]."""
-    for camera, lens in zip(atlas.cameras, lenses_of(atlas.cameras, grid, points.device), strict=True):
-        x, y, depth = torch.addmm(lens[:3, 3], points, lens[:3, :3].T).T
-        x, y = x / depth, y / depth
-        in_frame = (depth > 0) & (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height)
-        size = (TILE_VOXELS * lens[3, 3] / depth.abs().median()).clamp(min=2)
-        yield Tiling(camera, size, x.where(in_frame, 0), y.where(in_frame, 0), in_frame)
+    """Of grid points [N, 3], for a batch of cameras at a time."""
+    batch = max(PAIRS_AT_ONCE[points.device.type] // len(points), 1)
+    frames = points.new_tensor([[[camera.width], [camera.height]] for camera in atlas.cameras])
+    columns, rows = (max(getattr(camera, side) for camera in atlas.cameras) // 2 + 1 for side in ("width", "height"))
+    rig = lenses_of(atlas.cameras, grid, points.device)
+    for lenses, frame in zip(rig.split(batch), frames.split(batch), strict=True):
+        places, depth = (lenses[:, :3, :3] @ points.T + lenses[:, :3, 3:]).split(2, 1)
+        places = places / depth
+        in_frame = (depth[:, 0] > 0) & (torch.minimum(places, frame - places).amin(1) > 0)
+        usual = depth[..., :: len(points) // DEPTH_SAMPLES + 1].abs().median(2, keepdim=True).values
+        x, y = (places / (TILE_VOXELS * lenses[:, 3:, 3:] / usual).clamp(min=2)).long().unbind(1)
+        yield Tiling(y.mul(columns).add_(x).mul_(in_frame), in_frame, columns * rows)

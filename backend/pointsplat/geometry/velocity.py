@@ -1,46 +1,38 @@
 """How fast each anchor moves, from the optical flow of the views that see it."""
 
-from collections.abc import Sequence
-
-import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from pointsplat.footage.motion import Flow
+from pointsplat.footage.flows import Flows
 from pointsplat.geometry.anchors import Anchors
+from pointsplat.geometry.projection import lenses_of
+from pointsplat.geometry.sightings import DIRECTION
 
 STRIDE = 8  # one anchor in this many is measured
 PATCH, REGION = 4, 64  # measured anchors that move as one, and that fill in for those that no camera sees
 REGION_WEIGHT = 0.002
 
 
-def velocities(anchors: Anchors, trust: Tensor, flows: Sequence[Flow | None]) -> Tensor:
+def velocities(anchors: Anchors, trust: Tensor, flows: Flows) -> Tensor:
     """[N, 3], in world units a second. `trust` [N, K] is that of each sighting."""
-    measured = (
-        anchors.field.grid.world_points(anchors.points[::STRIDE]),
-        anchors.sightings.views[::STRIDE],
-        trust[::STRIDE],
-    )
-    points, views, weights = (values.cpu().numpy() for values in measured)
-    # Each view fixes the two directions across its ray. These are the normal equations, with the right side last.
-    equations = np.zeros((-(-len(points) // REGION) * REGION, 3, 4))
-    for index, flow in enumerate(flows):
-        seen, slots = np.nonzero((views == index) & (weights > 0))
-        if flow:
-            equations[seen] += weights[seen, slots, None, None] * _equations(flow, points[seen])
-    regions = equations.reshape(-1, REGION, 3, 4).sum(1).repeat(REGION // PATCH, 0)
-    patches = equations.reshape(-1, PATCH, 3, 4).sum(1) + REGION_WEIGHT * regions
-    damping = (0.01 * np.trace(patches, axis1=1, axis2=2) + 1e-12)[:, None, None] * np.eye(3)
-    found = np.linalg.solve(patches[..., :3] + damping, patches[..., 3:])[..., 0]
-    return torch.from_numpy(found).float().to(trust.device).repeat_interleave(STRIDE * PATCH, 0)[: len(trust)]
+    equations = _equations(anchors, trust[::STRIDE], flows)
+    equations = F.pad(equations, (0, 0, 0, 0, 0, -len(equations) % REGION))
+    regions = equations.view(-1, REGION, 3, 4).sum(1).repeat_interleave(REGION // PATCH, 0)
+    left, right = (equations.view(-1, PATCH, 3, 4).sum(1) + REGION_WEIGHT * regions).split(3, 2)
+    left.diagonal(dim1=1, dim2=2).add_(0.01 * left.diagonal(dim1=1, dim2=2).sum(1, keepdim=True) + 1e-12)
+    found = torch.linalg.solve_ex(left, right).result[..., 0] @ trust.new_tensor(anchors.field.grid.to_world[:3, :3].T)
+    return found.repeat_interleave(STRIDE * PATCH, 0)[: len(trust)]
 
 
-def _equations(flow: Flow, points: np.ndarray) -> np.ndarray:
-    """[n, 3, 4] for world points [n, 3]."""
-    camera = flow.camera
-    x, y, depth = camera.project(points).T
-    speeds = flow.speeds[y.clip(0, camera.height - 1).astype(int), x.clip(0, camera.width - 1).astype(int)]
-    sideways = (speeds / (camera.fx, camera.fy) * depth[:, None]) @ camera.to_world[:3, :2].T
-    rays = points - camera.position
-    across = np.eye(3) - rays[:, :, None] * (rays / np.square(rays).sum(1, keepdims=True))[:, None]
-    return np.concatenate([across, across @ sideways[..., None]], 2)
+def _equations(anchors: Anchors, trust: Tensor, flows: Flows) -> Tensor:
+    """[n, 3, 4]: normal equations in the grid, with the right side last. Each view fixes two directions."""
+    points, views = anchors.points[::STRIDE], anchors.sightings.views[::STRIDE].long()
+    lenses = lenses_of(flows.cameras, anchors.field.grid, points.device)[:, :3]
+    seen = (lenses[views] * F.pad(points, (0, 1), value=1.0)[:, None, None]).sum(3)
+    speeds, known = flows.at(views, seen[..., :2] / seen[..., 2:].clamp(min=1e-6))
+    unprojecting = torch.linalg.inv_ex(lenses[..., :3]).inverse[views][..., :2]
+    sideways = (unprojecting * (speeds * seen[..., 2:])[:, :, None]).sum(3, keepdim=True)
+    rays = anchors.sightings.rays[::STRIDE, :, DIRECTION]
+    across = torch.eye(3, device=points.device) - rays[..., None] * rays[..., None, :]
+    return ((trust * known)[..., None, None] * torch.cat([across, across @ sideways], 3)).sum(1)

@@ -11,10 +11,12 @@ from torch import Tensor
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Field, Grid, slopes
 from pointsplat.geometry.projection import lenses_of
-from pointsplat.geometry.raycast import OPAQUE, sight
+from pointsplat.geometry.raycast import OPAQUE
+from pointsplat.geometry.sightings import sight
 from pointsplat.geometry.silhouettes import judge
 from pointsplat.network.pointwise import by_rows
 
+BLOCK = 4  # voxels along each side
 RAY_WIDTH = 9
 SILHOUETTE_WIDTH = 15
 SHAPE_WIDTH = SILHOUETTE_WIDTH + 6
@@ -33,7 +35,7 @@ class Evidence:
 
     @staticmethod
     def of(atlas: Atlas, field: Field, chosen: Tensor, views: int) -> "Evidence":
-        voxels = chosen.nonzero()
+        voxels = _in_blocks(chosen)
         points = voxels.float()
         distances, gradients = field.distances[voxels.unbind(1)], slopes(field.distances, points)
         normals = gradients / (gradients.norm(dim=1, keepdim=True) + 0.1)
@@ -51,6 +53,13 @@ class Evidence:
             voxels = part.voxels + part.voxels.new_tensor([x, 0, 0])
             columns.append([voxels, part.distances, part.shape, part.rays, part.rows + row, part.weights])
         return Evidence(*(torch.cat(column) for column in zip(*columns, strict=True)))
+
+
+def _in_blocks(chosen: Tensor) -> Tensor:
+    """The chosen voxels [N, 3], block by block. Those that follow each other then cast like rays and share pixels."""
+    padded = F.pad(chosen, [pad for side in reversed(chosen.shape) for pad in (0, -side % BLOCK)])
+    places = padded.unfold(0, BLOCK, BLOCK).unfold(1, BLOCK, BLOCK).unfold(2, BLOCK, BLOCK).nonzero()
+    return (BLOCK * places[:, :3] + places[:, 3:]).contiguous()
 
 
 def ray_features(rays: Tensor) -> Tensor:

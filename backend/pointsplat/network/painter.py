@@ -14,7 +14,7 @@ from pointsplat.geometry.anchors import VIEWS_PER_ANCHOR, Anchors
 from pointsplat.geometry.colouring import Colouring
 from pointsplat.geometry.discs import Residuals, discs
 from pointsplat.geometry.field import sample
-from pointsplat.geometry.raycast import DIRECTION
+from pointsplat.geometry.sightings import DIRECTION
 from pointsplat.network.evidence import RAY_WIDTH, SILHOUETTE_WIDTH, ray_features, silhouette_features
 from pointsplat.network.pixels import PIXEL_WIDTH, PixelEncoder, Pixels, look_up
 from pointsplat.network.pointwise import linear_of_parts

@@ -17,7 +17,7 @@ from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry import rotations
 from pointsplat.geometry.anchors import Anchors
 from pointsplat.geometry.field import Grid
-from pointsplat.geometry.raycast import DIRECTION, PRESENT, SOLID
+from pointsplat.geometry.sightings import DIRECTION, PRESENT, SOLID
 from pointsplat.network.tokens import plucker, sample_patches
 from pointsplat.network.transformer import GAUSSIANS_PER_TOKEN, PointImageTransformer, Tokens, TransformerConfig
 from pointsplat.splats.gaussians import Gaussians

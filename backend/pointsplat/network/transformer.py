@@ -48,14 +48,15 @@ class Tokens:
 class Block(nn.Module):
     def __init__(self, config: TransformerConfig, last: bool) -> None:
         super().__init__()
-        self.alternating, self.keys = config.alternating, config.keys
+        self.alternating = config.alternating
         self.joint, self.points = Layer(config.width, config.heads), Layer(config.width, config.heads)
         # Nothing reads the image tokens after the last block.
         self.images = nn.ModuleList(Layer(config.width, config.heads) for _ in range(0 if last else 2))
 
-    def forward(self, x: Tensor, count: int, phases: Tensor | None, windows: Groups | None, views: Groups) -> Tensor:
+    def forward(
+        self, x: Tensor, count: int, phases: Tensor | None, keys: Sample | None, windows: Groups | None, views: Groups
+    ) -> Tensor:
         """`count` geometry tokens followed by the appearance tokens, [T + n, C], in and out."""
-        keys = Sample.of([count, len(x) - count], self.keys, x.device) if self.keys else None
         x = self.joint(x, phases, keys)
         if not self.alternating:
             for layer in (self.points, *self.images):
@@ -99,8 +100,9 @@ class PointImageTransformer(nn.Module):
         if self.config.rotary and tokens.positions is not None:
             phases = rotary_phases(tokens.positions, self.config.width // self.config.heads)
         views, windows = Groups.of(tokens.views), self._windows(count, x.device)
+        keys = Sample.of([count, len(x) - count], self.config.keys, x.device) if self.config.keys else None
         for index, block in enumerate(self.blocks):
-            arguments = x, count, phases, windows[index % 2], views
+            arguments = x, count, phases, keys, windows[index % 2], views
             x = checkpoint(block, *arguments, use_reentrant=False) if self.checkpointing else block(*arguments)
         latent = self.expand(self.output_norm(x[:count])).view(count * GAUSSIANS_PER_TOKEN, -1)
         if tokens.roles is not None:

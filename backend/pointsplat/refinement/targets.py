@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor
 
 from pointsplat.capture.camera import Camera
 from pointsplat.footage.outline import outline_distances
 from pointsplat.footage.view import View
 from pointsplat.render import to_srgb
-from pointsplat.render.photo import Photo
 
 DISPUTED = 3.0  # pixels outside a mask; further out, the mask is likelier to be wrong than the surface
 EXACT = 0.45  # pixels from the render's outline, on average, within which a mask is believed
@@ -30,15 +31,23 @@ class Target:
     perimeter: Tensor  # of the mask, in pixels
 
     @staticmethod
-    def of(view: View, gain: Tensor) -> "Target":
-        """`gain` [3] brings the view to the rig's mean exposure."""
+    def of(view: View) -> "Target":
         crop = view.cropped(*view.subject_box(int(DISPUTED) + 1))
-        photo = Photo.of(crop, gain.device)
-        outline = torch.from_numpy(outline_distances(crop.mask)).to(gain.device).view(-1, 1)
-        pixels = (outline < DISPUTED).nonzero()[:, 0]
-        rgb, mask = photo.rgb.view(-1, 3)[pixels], photo.mask.view(-1, 1)[pixels]
-        purity = mask * torch.sigmoid(-2 * (outline[pixels] + FRINGE))
-        return Target(photo.camera, gain, pixels, rgb * gain, mask, purity, (outline.abs() < 1).sum() / 2)
+        outline = outline_distances(crop.mask)
+        near = outline < DISPUTED
+        rgb, mask = crop.image[near] / np.float32(255), crop.mask[near, None] / np.float32(255)
+        purity = mask * expit(-2 * (outline[near, None] + FRINGE))
+        perimeter = np.float32(np.count_nonzero(np.abs(outline) < 1) / 2)
+        arrays = np.ones(3, np.float32), np.flatnonzero(near), rgb, mask, purity, perimeter
+        return Target(crop.camera, *map(torch.as_tensor, arrays))
+
+    def to(self, device: torch.device) -> "Target":
+        camera, *tensors = vars(self).values()
+        return Target(camera, *(tensor.to(device) for tensor in tensors))
+
+    def exposed(self, gain: Tensor) -> "Target":
+        """`gain` [3] brings the view to the rig's mean exposure."""
+        return replace(self, gain=self.gain * gain, rgb=self.rgb * gain)
 
     def reconciled(self, picture: Tensor) -> "Target":
         """Moves the mask towards a render [H, W, 4] of the surface that suits all masks, if it lies far off."""

@@ -32,6 +32,10 @@ class Schedule:
             self._level = min(self._used[task.session.owner] for task in self._tasks)
             return min(self._tasks, key=lambda task: self._turn(task.session))
 
+    def after(self, running: Task) -> Task | None:
+        """The next task of the same job."""
+        return next((task for task in self.tasks() if task.session is running.session and task is not running), None)
+
     def finish(self, task: Task, seconds: float) -> None:
         with self._changed:
             self._used[task.session.owner] += seconds

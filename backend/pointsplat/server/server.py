@@ -22,7 +22,7 @@ _MEMORY_SHARE = 0.6  # of the machine's, that footage may take up by default
 def serve(pipeline: Pipeline, listener: Listener, memory: float | None = None) -> None:
     """Serves until the process is interrupted.
 
-    Decoding has a pool and the link a thread, so both overlap the pipeline, which keeps the main thread.
+    Decoding has a pool, and preparing and the link a thread each, so all overlap the pipeline on the main thread.
     """
     context, schedule, stop = listener.socket.context, Schedule(), Event()
     from_worker, to_dispatcher = context.socket(zmq.PULL), context.socket(zmq.PUSH)
@@ -33,7 +33,9 @@ def serve(pipeline: Pipeline, listener: Listener, memory: float | None = None) -
     dispatcher = Dispatcher(
         listener, schedule, decoder, welcome, memory or _MEMORY_SHARE * psutil.virtual_memory().total
     )
-    worker = Worker(pipeline, lambda client, reply: to_dispatcher.send_multipart([client, encode(reply)], copy=False))
+    worker = Worker(
+        pipeline, schedule, lambda client, reply: to_dispatcher.send_multipart([client, encode(reply)], copy=False)
+    )
     with ThreadPoolExecutor(1, "dispatch") as thread:
         dispatching = thread.submit(dispatcher.run, from_worker, stop)
         try:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from pointsplat.errors import PointSplatError
 from pointsplat.link.messages import Wishes, Work
 from pointsplat.server.held_frame import HeldFrame
 
@@ -20,3 +21,8 @@ class Task:
     session: Session
     work: Work
     frames: dict[int, HeldFrame]  # those that were held when it was asked for
+
+    def frame(self, number: int) -> HeldFrame:
+        if number not in self.frames:
+            raise PointSplatError(f"No camera has frame {number}.")
+        return self.frames[number]

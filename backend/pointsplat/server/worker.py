@@ -1,9 +1,10 @@
 """Does the work that clients ask for, one task at a time."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import NoReturn
 
 import cv2
 import numpy as np
@@ -35,8 +36,12 @@ from pointsplat.link.messages import (
 from pointsplat.matting.download import ModelsMissing
 from pointsplat.matting.matter import Matter
 from pointsplat.pipeline import Pipeline
+from pointsplat.preparation import Prepared, prepare
+from pointsplat.recipes import RECIPES
 from pointsplat.refinement.classic import refit_classic
+from pointsplat.server.lookahead import Lookahead
 from pointsplat.server.reporter import Dropped, Reporter, Send
+from pointsplat.server.schedule import Schedule
 from pointsplat.server.session import Task
 from pointsplat.server.shortage import free_memory, is_out_of_memory, shortage_advice
 from pointsplat.splats.gaussians import Gaussians
@@ -44,8 +49,9 @@ from pointsplat.splats.manifest import MatrixRows
 
 
 class Worker:
-    def __init__(self, pipeline: Pipeline, send: Send) -> None:
+    def __init__(self, pipeline: Pipeline, schedule: Schedule, send: Send) -> None:
         self.send, self._pipeline, self._matter = send, pipeline, Matter(pipeline.device)
+        self._schedule, self._lookahead = schedule, Lookahead()
 
     def answer(self, task: Task) -> Answer | None:
         """None if the task was dropped."""
@@ -101,20 +107,17 @@ class Worker:
             return Decided(*self._pipeline.constants(views, report, stage))
 
     def _reconstruct(self, task: Task, work: Reconstruct, report: Reporter) -> Gaussians[np.ndarray]:
-        views, neighbours = self._views(task, work.frame, report), []
-        for frame, seconds in work.neighbours.items():
-            with suppress(PointSplatError):  # a bad frame does not spoil those beside it
-                neighbours.append(Neighbour(seconds, self._views(task, frame, report)))
+        report("preparing", 0.0)
+        ready = self._lookahead.take(task)
+        preparing = (lambda: ready) if ready else _preparation(work, partial(self._views, task, report=report))
+        if (after := self._schedule.after(task)) and isinstance(following := after.work, Reconstruct):
+            self._lookahead.begin(after, lambda: _preparation(following, partial(_masked_views, after))())
+
+        def notify(sentence: str) -> None:
+            report.tell(Notice(sentence))
+
         with _naming(work.frame):
-            return self._pipeline.reconstruct(
-                views,
-                work.quality,
-                report,
-                notify=lambda sentence: report.tell(Notice(sentence)),
-                constants=work.constants,
-                stage=_matrix(work.stage),
-                neighbours=neighbours,
-            )
+            return self._pipeline.complete(preparing, work.quality, report, notify, work.constants, _matrix(work.stage))
 
     def _views(self, task: Task, frame: int, report: Reporter) -> list[View]:
         def find_masks(pictures: Sequence[Picture]) -> dict[str, np.ndarray]:
@@ -126,9 +129,24 @@ class Worker:
             return masks
 
         report("decoding", 0.0)
-        if frame not in task.frames:
-            raise PointSplatError(f"No camera has frame {frame}.")
-        return task.frames[frame].views(find_masks)
+        return task.frame(frame).views(find_masks)
+
+
+def _preparation(work: Reconstruct, views_of: Callable[[int], list[View]]) -> Callable[[], Prepared]:
+    """Gathers the views now, and leaves preparing them to the caller."""
+    views, neighbours = views_of(work.frame), []
+    for frame, seconds in work.neighbours.items():
+        with suppress(PointSplatError):  # a bad frame does not spoil those beside it
+            neighbours.append(Neighbour(seconds, views_of(frame)))
+    corrections = work.constants.cameras if work.constants else {}
+    return partial(prepare, views, neighbours, RECIPES[work.quality], corrections, _matrix(work.stage))
+
+
+def _masked_views(task: Task, frame: int) -> list[View]:
+    def refuse(_: Sequence[Picture]) -> NoReturn:
+        raise BlockingIOError("Matting needs the device, so it waits for the task's turn.")
+
+    return task.frame(frame).views(refuse)
 
 
 @contextmanager
