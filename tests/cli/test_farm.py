@@ -14,18 +14,24 @@ import pytest
 from distributed import Client
 from scipy.spatial import KDTree
 
+from pointsplat.evaluation.scores import compare, mean_scores
+from pointsplat.footage.decode import decode_frame
 from pointsplat.splats.ply import read_ply
 from pointsplat.splats.take import Take
 
 RECONSTRUCT = [sys.executable, "-m", "pointsplat", "reconstruct", "--quality", "draft"]
 
 
-def assert_same_frames(take, other, frames):
+def assert_same_frames(take, job, frames):
+    other = job.take
     assert take.frames == tuple(frames)
     assert {take.record(frame).basis for frame in frames} == {take.manifest.basis}
     np.testing.assert_allclose(take.placement, other.placement, atol=1e-3)
     for frame in frames:  # two processes may round differently, which adds or drops a few splats
         ours, theirs = (read_ply(one.frame_path(frame)) for one in (take, other))
+        views = decode_frame(job.capture, frame)
+        ours_db, theirs_db = (mean_scores([c.scores() for c in compare(one, views)])["psnr"] for one in (ours, theirs))
+        assert ours_db == pytest.approx(theirs_db, abs=0.1) and ours_db > 15
         twins = KDTree(theirs.means).query(ours.means)[1]
         assert len(ours.means) == pytest.approx(len(theirs.means), rel=0.002)
         for name, values in ours.arrays.items():
@@ -36,7 +42,7 @@ def test_commands_that_start_together_write_one_take_without_a_seam(finished_job
     command = [*RECONSTRUCT, finished_job.capture.root, tmp_path / "take", "--backend", key_file, "--frames"]
     tasks = [subprocess.Popen([*command, frames]) for frames in ("1001-1002", "1003")]
     assert [task.wait() for task in tasks] == [0, 0]
-    assert_same_frames(Take.open(tmp_path / "take"), finished_job.take, range(1001, 1004))
+    assert_same_frames(Take.open(tmp_path / "take"), finished_job, range(1001, 1004))
 
 
 @pytest.fixture
@@ -72,7 +78,7 @@ def test_a_cluster_that_loses_a_worker_matches_one_machine(finished_job, start, 
             time.sleep(0.01)
         workers[int(names[busy[0]])].kill()
         assert job.wait() == 0
-    assert_same_frames(Take.open(take), finished_job.take, range(1001, 1004))
+    assert_same_frames(Take.open(take), finished_job, range(1001, 1004))
     assert not list(take.glob(".*"))
 
 

@@ -61,6 +61,16 @@ def test_steadying_takes_noise_from_what_holds_still(views):
     assert error(steadied(*frames), views[0]).mean() < 0.7 * error(frames[1], views[0]).mean()
 
 
+def test_steadying_calms_an_outline_that_trembles(ring, photograph):
+    camera = ring()[2]
+    outer, middle = (photograph([camera], [(0, 0, 1, radius)])[0] for radius in (0.3, 0.303))
+    middle = replace(middle, image=255 - middle.image)  # so that only the masks tell
+    tremor, left = (
+        np.abs(view.mask.astype(float) - outer.mask).sum() for view in (middle, steadied(outer, middle, outer))
+    )
+    assert 0.6 * tremor < left < 0.8 * tremor
+
+
 def test_steadying_leaves_no_ghost_of_fast_motion(ring, photograph):
     camera = ring()[2]
     truths = [photograph([camera], [(x, 0, 1, 0.2)])[0] for x in (-0.25, 0, 0.25)]

@@ -14,6 +14,8 @@ MARGIN = 12  # pixels around the subject
 WINDOW = (5, 5)  # pixels over which a change is judged
 STILLEST = 2  # percent of the subject, whose change is taken to be noise
 MOST_NOISE = 4.0  # of 255
+TREMOR = 0.3  # pixels; an outline that moves less is mostly following its mask's noise
+TREMOR_SHARE = 1 / 3  # that the neighbours then have in the mask
 SMALLEST_FLOW = 32  # pixels along each side of a picture that optical flow takes
 
 
@@ -34,7 +36,8 @@ class Flow:
 def steadied(before: View, view: View, after: View) -> View:
     """Averages three frames wherever the middle one is within noise of halfway between the others.
 
-    That holds for what is still and for what changes evenly, so nothing lags or leaves a ghost.
+    That holds for what is still and for what changes evenly, so nothing lags or leaves a ghost. An outline that
+    only trembles is calmed too.
     """
     box = view.subject_box(MARGIN)
     before, middle, after = (each.cropped(*box) for each in (before, view, after))
@@ -44,8 +47,16 @@ def steadied(before: View, view: View, after: View) -> View:
     bend = cv2.boxFilter(cv2.cvtColor(cv2.absdiff(middle.image, image), cv2.COLOR_RGB2GRAY), cv2.CV_32F, WINDOW)
     noise = min(float(np.percentile(bend[middle.mask > 0][::5], STILLEST)), MOST_NOISE)
     theirs = np.clip(3 - bend / np.float32(noise + 0.01), 0, 1) * np.float32(2 / 3)
-    image, mask = (cv2.blendLinear(a, b, 1 - theirs, theirs) for a, b in ((middle.image, image), (middle.mask, mask)))
+    of_mask = np.maximum(theirs, _trembling(before.mask, middle.mask, after.mask) * np.float32(TREMOR_SHARE))
+    image = cv2.blendLinear(middle.image, image, 1 - theirs, theirs)
+    mask = cv2.blendLinear(middle.mask, mask, 1 - of_mask, of_mask)
     return view.with_box(box, np.asarray(image, np.uint8), np.asarray(mask, np.uint8))
+
+
+def _trembling(before: np.ndarray, mask: np.ndarray, after: np.ndarray) -> NDArray[np.float32]:
+    """[H, W]: 1 where the outline moves by less than TREMOR, and 0 where by twice that."""
+    change = cv2.boxFilter(cv2.max(cv2.absdiff(before, mask), cv2.absdiff(after, mask)), cv2.CV_32F, WINDOW)
+    return np.clip(2 - change * np.float32(WINDOW[0] / 255 / TREMOR), 0, 1, dtype=np.float32)
 
 
 def flow(view: View, other: View, seconds: float) -> Flow:
