@@ -113,3 +113,10 @@ def test_a_prop_that_the_surface_lost_is_put_back(ring, photograph, device):
     assert (sample(restored.distances, probes) < 0).tolist() == [True, False]
     low = points[:, 2] < 1.15
     assert torch.equal(restored.distances.flatten()[low], to_body[low])
+
+
+def test_a_doubled_field_is_the_interpolated_one(device):
+    volumes = torch.randn(2, 5, 3, 4, generator=torch.Generator().manual_seed(0)).to(device)
+    fine = Field(Grid(np.eye(3), np.zeros(3), 1.0), *volumes).doubled()
+    expected = 2 * torch.nn.functional.interpolate(volumes[None], (9, 5, 7), mode="trilinear", align_corners=True)[0]
+    torch.testing.assert_close(torch.stack([fine.distances, fine.doubt]), expected)

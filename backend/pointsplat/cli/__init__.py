@@ -19,6 +19,8 @@ os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # long enough to catch the next
 # PyTorch keeps CPU kernels for 1,024 tensor shapes, in two caches. Every frame has new shapes, so they only grow.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
 os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
+# Without huge pages, Linux spends up to a third of a large rig's frame on mapping fresh tensors.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 # An operator that Metal lacks runs on the CPU rather than failing the frame.
 os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
 

@@ -69,18 +69,15 @@ class Field:
 
     def doubled(self) -> "Field":
         """The same solid on voxels half as wide."""
-        return Field(replace(self.grid, voxel=self.grid.voxel / 2), _doubled(self.distances), _doubled(self.doubt))
+        size = [2 * side - 1 for side in self.distances.shape]
+        distances, doubt = self.distances.new_empty(size), self.doubt.new_empty(size)
+        _double([distances], self.distances)
+        _double([doubt], self.doubt)
+        return Field(replace(self.grid, voxel=self.grid.voxel / 2), distances, doubt)
 
-
-def _doubled(lengths: Tensor) -> Tensor:
-    """Lengths in voxels [X, Y, Z], at and between their samples, in voxels half as wide."""
-    lengths = 2 * lengths
-    for axis in 2, 1, 0:
-        old = lengths.movedim(axis, 0)
-        lengths = old.new_empty([2 * side - 1 if other == axis else side for other, side in enumerate(lengths.shape)])
-        lengths.movedim(axis, 0)[::2] = old
-        torch.lerp(old[:-1], old[1:], 0.5, out=lengths.movedim(axis, 0)[1::2])
-    return lengths
+    def within(self, reach: float) -> Tensor:
+        """[X, Y, Z]: which voxels are nearer than `reach` to the surface."""
+        return (self.distances < reach).logical_and_(self.distances > -reach)  # abs would copy the whole volume
 
 
 def eighths_of(cells: Tensor) -> Tensor:
@@ -149,3 +146,16 @@ def _slopes(gradients: NDArray[np.float32], volume: NDArray[np.float32], points:
         gradients[n, 0] = _trilinear(volume, x + HALF, y, z) - _trilinear(volume, x - HALF, y, z)
         gradients[n, 1] = _trilinear(volume, x, y + HALF, z) - _trilinear(volume, x, y - HALF, z)
         gradients[n, 2] = _trilinear(volume, x, y, z + HALF) - _trilinear(volume, x, y, z - HALF)
+
+
+@Kernel
+def _double(fine: NDArray[np.float32], coarse: NDArray[np.float32]) -> None:
+    """Interpolates lengths in voxels, which double as the voxels halve."""
+    for row in prange(fine.shape[0] * fine.shape[1]):
+        i, j = np.int64(row) // fine.shape[1], np.int64(row) % fine.shape[1]
+        left, right, front, back, last = i // 2, (i + 1) // 2, j // 2, (j + 1) // 2, ZERO
+        for k in range(coarse.shape[2]):
+            total = coarse[left, front, k] + coarse[left, back, k] + coarse[right, front, k] + coarse[right, back, k]
+            if k:
+                fine[i, j, 2 * k - 1] = HALF * HALF * (last + total)
+            fine[i, j, 2 * k], last = HALF * total, total

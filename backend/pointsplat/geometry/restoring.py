@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from pointsplat.footage.atlas import Atlas
@@ -24,11 +23,20 @@ def with_what_masks_need(atlas: Atlas, hull: Field, surface: Field) -> Field:
     needed = lost[_bare_views(atlas, surface, lost, 2 * (coarse.abs() < 1.5).nonzero()) >= BARE_VIEWS]
     if len(needed) < LEAST_CROWD:
         return surface
-    marks = torch.zeros_like(coarse).index_put_((needed // 2).unbind(1), coarse.new_ones(()))[None]
-    crowded = marks * (F.avg_pool3d(marks, 5, 1, 2, divisor_override=1) >= LEAST_CROWD)
-    voxels = surface.voxels_in(F.max_pool3d(crowded, 5, 1, 2)[0].nonzero())
+    voxels = surface.voxels_in(_around_crowds(needed // 2, coarse.shape))
     restored = torch.minimum(surface.distances[voxels.unbind(1)], _strict_distances(atlas, surface, voxels))
     return replace(surface, distances=surface.distances.index_put(voxels.unbind(1), restored))
+
+
+def _around_crowds(cells: Tensor, shape: torch.Size) -> Tensor:
+    """The cells of a grid that lie within two of a crowded one of `cells` [N, 3]."""
+    marks = cells.new_zeros([side + 4 for side in shape], dtype=torch.bool)
+    flat, strides = marks.view(-1), cells.new_tensor(marks.stride())
+    places, steps = ((voxels * strides).sum(1).int() for voxels in (cells + 2, marks.new_ones(5, 5, 5).nonzero() - 2))
+    flat[places] = True
+    crowded = places[flat[places[:, None] + steps].sum(1) >= LEAST_CROWD]
+    flat.zero_()[crowded[:, None] + steps] = True
+    return marks[2:-2, 2:-2, 2:-2].nonzero()
 
 
 def _strict_distances(atlas: Atlas, field: Field, voxels: Tensor) -> Tensor:

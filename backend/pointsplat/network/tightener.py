@@ -87,7 +87,8 @@ class Tightener(nn.Module):
 
     @torch.no_grad()
     def passes(self, atlas: Atlas, pixels: Pixels, field: Field, coarse: int, fine: int) -> Iterator[Pass]:
-        """Each pass judges what the cameras see by the surface that the pass before it left."""
+        """Each pass judges what the cameras see by the surface that the pass before it left, and overwrites that."""
+        field = Field(field.grid, field.distances.clone(), field.doubt.clone())
         with mixed_precision(pixels.inputs.device):
             features = self.pixels(pixels)
         for index in range(coarse + fine):
@@ -95,8 +96,7 @@ class Tightener(nn.Module):
             if index < coarse:
                 step = self._pass(self.coarse, atlas, features, field, field.distances < COARSE_REACH)
             else:
-                step = self._pass(self.fine, atlas, features, field, field.distances.abs() < FINE_REACH)
-            field = step.result
+                step = self._pass(self.fine, atlas, features, field, field.within(FINE_REACH))
             yield step
 
     def _pass(self, sculptor: Sculptor, atlas: Atlas, features: Tensor, field: Field, chosen: Tensor) -> Pass:
@@ -107,5 +107,5 @@ class Tightener(nn.Module):
         with mixed_precision(features.device):
             distances, doubt = sculptor(features, evidence, pyramid(evidence.voxels + phase, sculptor.depth))
         where = evidence.voxels.unbind(1)
-        result = Field(field.grid, field.distances.index_put(where, distances), field.doubt.index_put(where, doubt))
-        return Pass(evidence, result)
+        field.distances[where], field.doubt[where] = distances, doubt
+        return Pass(evidence, field)
