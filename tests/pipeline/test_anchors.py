@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry import raycast, rotations
-from pointsplat.geometry.anchors import cast_anchors
+from pointsplat.geometry.anchors import LAYERS, cast_anchors
 from pointsplat.geometry.colouring import colour
 from pointsplat.geometry.field import Field, Grid
 from pointsplat.geometry.raycast import in_the_open
@@ -34,6 +34,14 @@ def test_anchors_cover_the_outside_evenly_and_skip_cavities(ring, photograph, de
     assert anchors.normals.cpu().numpy() == pytest.approx(points / 20, abs=0.02)
     everywhere = Rotation.random(5000, rng=0).apply([0, 0, 20])
     assert KDTree(points).query(everywhere)[0].max() < 1.1 * anchors.spacing
+
+
+def test_each_layer_of_anchors_covers_the_surface_by_itself(ring, photograph, device):
+    anchors = cast_anchors(Atlas.of(photograph(ring(), [BALL])).to(device), ball_field(device), 8000)
+    points, layers = anchors.points.cpu().numpy(), anchors.layers.cpu().numpy()
+    assert np.bincount(layers) == pytest.approx(len(layers) / LAYERS, rel=0.1)
+    assert np.mean(layers[KDTree(points).query(points, 5)[1][:, 1:]] == layers[:, None]) < 0.02
+    assert np.quantile(KDTree(points[layers == 0]).query(points)[0], 0.95) < 2.6 * anchors.spacing
 
 
 def test_rays_measure_the_solid_in_their_way(ring, photograph, device):

@@ -17,6 +17,7 @@ from pointsplat.geometry.sightings import SOLID, Sightings, sight
 VIEWS_PER_ANCHOR = 4
 HEADROOM, WIDENING = 1.015, 1.03  # of the spacing
 PERIOD = 64  # sites; nothing that orders or tells anchors apart looks further
+LAYERS, ROW_SHIFT = 8, 3  # none of a site's eight neighbours is then in its layer
 FINEST_SPACING = 0.3  # voxels; a speck of a hull does not need the whole budget
 
 
@@ -40,13 +41,20 @@ class Anchors:
         """Of a square with the surface's area, in the world."""
         return self.world_spacing * math.sqrt(len(self.points))
 
+    @property
+    def layers(self) -> Tensor:
+        """[N]: by place along the surface, so that each layer is even, and stays put when the surface trembles."""
+        across = self.normals.abs().argmax(1, keepdim=True)
+        column, row = self.sites.gather(1, torch.cat([across + 1, across + 2], 1) % 3).unbind(1)
+        return (column + ROW_SHIFT * row) % LAYERS
+
 
 def cast_anchors(atlas: Atlas, field: Field, budget: int, side: float | None = None) -> Anchors:
     """At most `budget` anchors. They start from a lattice, not from pixels, so that soles and crowns get theirs.
 
     The lattice suits a surface of area `side`², and widens only in fixed steps, so that a take's frames share it.
     """
-    near = field.distances.abs() < 1.2
+    near = field.within(1.2)
     side = side / field.grid.voxel if side else math.sqrt(len(_surface_sites(field, near, 1.0)))
     spacing = max(HEADROOM * side / math.sqrt(budget), FINEST_SPACING)
     while len(sites := _surface_sites(field, near, spacing)) > budget:

@@ -10,6 +10,7 @@ from pointsplat.geometry.anchors import Anchors
 from pointsplat.splats.gaussians import SH_DC, Gaussians
 
 DISC_SHAPE = (0.66, 0.66, 0.1)  # standard deviations, in anchor spacings
+UNDERCOAT_DEPTH, UNDERCOAT_WIDTH = 0.6, 1.5  # of the first layer, which keeps the far side from showing through
 DISC_OPACITY = 0.97
 MAX_OPACITY = 0.99  # above it the two render engines part ways
 
@@ -39,10 +40,11 @@ def discs(anchors: Anchors, colours: Tensor) -> Gaussians[Tensor]:
     grid, points = anchors.field.grid, anchors.points
     # The lattice is sparser on a surface that runs across its axes.
     spacing = anchors.world_spacing * anchors.normals.abs().amax(1, keepdim=True).clamp(min=0.5).rsqrt()
+    undercoat = (anchors.layers == 0)[:, None]
     to_world = rotations.from_matrix(points.new_tensor(grid.rotation))
     return Gaussians(
-        grid.world_points(points),
-        spacing * points.new_tensor(DISC_SHAPE),
+        grid.world_points(points - UNDERCOAT_DEPTH * anchors.spacing * undercoat * anchors.normals),
+        torch.where(undercoat, UNDERCOAT_WIDTH * spacing, spacing) * points.new_tensor(DISC_SHAPE),
         rotations.compose(to_world, rotations.facing(anchors.normals)),
         points.new_full((len(points),), DISC_OPACITY),
         (colours[:, None] - 0.5) / SH_DC,

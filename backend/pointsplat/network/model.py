@@ -15,6 +15,7 @@ from pointsplat.network.transformer import TransformerConfig
 from pointsplat.splats.atomic import write_atomically
 
 PACKAGE = Path(__file__).parents[1]
+METHOD = b"3"  # raise it when the same weights would give other frames, so that no take mixes the two
 # The wheel holds the folder that a checkout keeps at its top.
 SHIPPED = (PACKAGE if (PACKAGE / "models").is_dir() else PACKAGE.parents[1]) / "models" / "pointsplat.safetensors"
 
@@ -63,4 +64,4 @@ def load_model(path: Path = SHIPPED) -> Model:
 
 def digest(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+        return hashlib.file_digest(file, lambda: hashlib.sha256(METHOD)).hexdigest()[:12]

@@ -20,7 +20,6 @@ from pointsplat.network.pixels import PIXEL_WIDTH, PixelEncoder, Pixels, look_up
 from pointsplat.network.pointwise import linear_of_parts
 from pointsplat.network.tokens import Patches, plucker, sample_patches
 from pointsplat.network.transformer import (
-    GAUSSIANS_PER_TOKEN,
     PointImageTransformer,
     Tokens,
     TransformerConfig,
@@ -30,7 +29,7 @@ from pointsplat.splats.gaussians import SH_DC, Gaussians
 
 VOXELS_PER_UNIT = 256.0  # of the frame that positions and rays are given in: about a person's height
 MAX_OFFSET = 2.0  # voxels
-ROLE_STEPS = 1, 5, 9  # along each axis; odd, so that neighbours alternate
+ROLES = 9, 4, 11, 8, 7, 0, 2, 14  # which of a token's outputs each layer takes; they specialise, in deep and shallow
 SURFACE_WIDTH = 24
 BROUGHT_WIDTH = SURFACE_WIDTH + SILHOUETTE_WIDTH + VIEWS_PER_ANCHOR * RAY_WIDTH + (VIEWS_PER_ANCHOR + 1) * 4 + 1
 
@@ -73,7 +72,7 @@ class Painter(nn.Module):
         patches = sample_patches(atlas, unit_frame, config.patch, config.image_tokens, middle.new_full((3,), 0.5))
         centres = in_tokens(anchors.points).mean(1)
         positions = torch.cat([centres, _patch_positions(patches, anchors, colouring)])
-        roles = in_tokens(_roles(anchors.sites)[:, None])[..., 0]
+        roles = in_tokens(anchors.sites.new_tensor(ROLES)[anchors.layers, None])[..., 0]
         tokens = Tokens((centres - middle) / VOXELS_PER_UNIT, patches.values, patches.places[:, 0], positions, roles)
         brought = _brought(atlas, anchors, colouring, colours, middle)
         return Canvas(pixels, anchors, colouring, discs(anchors, colours), brought, tokens)
@@ -93,14 +92,6 @@ class Painter(nn.Module):
             _capped(offset / 2, MAX_OFFSET), _capped(scale, 2.0), rotation[:, 1:] / 2, 2 * opacity[:, 0], sh
         )
         return changes.applied(canvas.start, canvas.anchors.field.grid.voxel)
-
-
-def _roles(sites: Tensor) -> Tensor:
-    """[N]: a token's outputs specialise, such as in a coat of small Gaussians over large ones.
-
-    Dealing them out by site, and not by place in the list, keeps a still surface the same from frame to frame.
-    """
-    return (sites * sites.new_tensor(ROLE_STEPS)).sum(1) % GAUSSIANS_PER_TOKEN
 
 
 def _capped(values: Tensor, limit: float) -> Tensor:

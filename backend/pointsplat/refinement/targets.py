@@ -15,7 +15,8 @@ from pointsplat.render import to_srgb
 DISPUTED = 3.0  # pixels outside a mask; further out, the mask is likelier to be wrong than the surface
 EXACT = 0.45  # pixels from the render's outline, on average, within which a mask is believed
 FRINGE = 1.0  # pixels inside a mask, whose colour may be the background's
-COLOUR_KNEE = 0.03  # errors below this count squared, and those above it linearly
+COLOUR_KNEE = 0.008  # errors below this count squared, and those above it linearly
+COLOUR_WEIGHT = 3.0  # against the mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,5 +60,5 @@ class Target:
         """For a render [H, W, 4], and a further gain [3] on the photo."""
         colour, alpha = picture.view(-1, 4).index_select(0, self.pixels).split([3, 1], 1)
         errors = to_srgb(colour / alpha.clamp(min=0.02)) - self.rgb * gain
-        colour_loss = ((errors.square() + COLOUR_KNEE**2).sqrt() * (self.purity * alpha.detach())).sum()
-        return colour_loss + (alpha - self.mask).square().sum()
+        distances = (errors.square().mean(1, keepdim=True) + COLOUR_KNEE**2).sqrt()
+        return COLOUR_WEIGHT * (distances * self.purity * alpha.detach()).sum() + (alpha - self.mask).square().sum()
