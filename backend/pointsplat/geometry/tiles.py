@@ -11,7 +11,7 @@ from pointsplat.geometry.field import Grid
 from pointsplat.geometry.projection import lenses_of
 
 TILE_VOXELS = 3  # wide enough for a solid's voxels to fill every tile that it covers
-PAIRS_AT_ONCE = {"cpu": 1 << 18, "cuda": 1 << 24, "mps": 1 << 22}  # of a view and a point; the CPU's stay in cache
+PAIRS_AT_ONCE = {"cpu": 1 << 18, "cuda": 1 << 24, "mps": 1 << 22}  # of a view and a point or tile
 DEPTH_SAMPLES = 1000
 
 
@@ -31,9 +31,9 @@ class Tiling:
 
 def tilings(atlas: Atlas, grid: Grid, points: Tensor) -> Iterator[Tiling]:
     """Of grid points [N, 3], for a batch of cameras at a time."""
-    batch = max(PAIRS_AT_ONCE[points.device.type] // len(points), 1)
     frames = points.new_tensor([[[camera.width], [camera.height]] for camera in atlas.cameras])
     columns, rows = (max(getattr(camera, side) for camera in atlas.cameras) // 2 + 1 for side in ("width", "height"))
+    batch = max(PAIRS_AT_ONCE[points.device.type] // max(len(points), columns * rows), 1)
     rig = lenses_of(atlas.cameras, grid, points.device)
     for lenses, frame in zip(rig.split(batch), frames.split(batch), strict=True):
         places, depth = (lenses[:, :3, :3] @ points.T + lenses[:, :3, 3:]).split(2, 1)

@@ -13,7 +13,7 @@ import torch
 from numba.core.dispatcher import Dispatcher
 from torch import Tensor
 
-from pointsplat.kernels import one_lane
+from pointsplat.kernels import lanes, one_lane
 from pointsplat.kernels.jit import kernel
 
 CUDA_LAUNCH = (2048, 128)  # blocks and threads; each thread strides over its share of the loop
@@ -55,11 +55,11 @@ class Kernel:
 def in_one_lane(function: Callable[..., Any], **replaced: object) -> Callable[..., Any]:
     """A copy in which lanes are plain numbers, as they are in the parts that it calls."""
     names = {name: function.__globals__[name] for name in function.__code__.co_names if name in function.__globals__}
-    names |= {name: getattr(one_lane, name) for name in one_lane.__all__ if name in names} | replaced
+    names |= {name: getattr(one_lane, name) for name in one_lane.__all__ if names.get(name) is getattr(lanes, name)}
     for name, part in names.items():
-        if isinstance(part, Dispatcher) and name not in replaced:
+        if isinstance(part, Dispatcher):
             names[name] = numba.njit(inline="always", fastmath=True, error_model="numpy")(in_one_lane(part.py_func))
-    return FunctionType(function.__code__, function.__globals__ | names)
+    return FunctionType(function.__code__, function.__globals__ | names | replaced)
 
 
 @cache
