@@ -109,7 +109,7 @@ def package() -> None:
 
 
 def lock() -> None:
-    """Bring the lock file up to date with pyproject.toml."""
+    """Lock the latest release of everything that pyproject.toml allows."""
     offer_pyenv_python()
     wanted = [
         "pyproject.toml",
@@ -118,7 +118,7 @@ def lock() -> None:
         *(f"--extra={name}" for name in ("cluster", "matting", "train", "usd")),
     ]
     target = ["--universal", "--python-version", BLENDER_PYTHON, "--output-file", LOCK]
-    uv("pip", "compile", "--quiet", *wanted, *target, "--custom-compile-command", "python3 build.py lock")
+    uv("pip", "compile", "--quiet", "--upgrade", *wanted, *target, "--custom-compile-command", "python3 build.py lock")
 
 
 def libraries() -> None:

@@ -4,13 +4,11 @@ import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import bpy
 
 from pointsplat.errors import PointSplatError
-
-Item = TypeVar("Item")
 
 INTERVAL = 0.005  # seconds between steps
 _STEP_SECONDS = 0.005
@@ -25,7 +23,7 @@ class Status:
 
 # A task yields between short steps, and cleans up when it is closed. Undo frees every Blender data-block,
 # so it holds none across a yield.
-Task = Generator[Status, None, Any]
+type Task = Generator[Status, None, Any]
 
 _task: Task | None = None
 status: Status | None = None  # None while idle
@@ -58,7 +56,7 @@ def errand(function: Callable[..., object], *arguments: object, **options: Any) 
     return child.result
 
 
-def gather(items: Iterable[Item], meanwhile: Status) -> Generator[Status, None, list[Item]]:
+def gather[Item](items: Iterable[Item], meanwhile: Status) -> Generator[Status, None, list[Item]]:
     """As `list`, in short steps."""
     gathered, since = [], time.monotonic()
     for item in items:

@@ -36,7 +36,7 @@ RETRAINED = {
     "full-attention": TransformerConfig(alternating=False),
 }
 
-Method = Callable[[Sequence[View]], Gaussians[torch.Tensor]]
+type Method = Callable[[Sequence[View]], Gaussians[torch.Tensor]]
 
 
 def main(avatars: Path, runs: Path, scenes: int = 6, steps: int = 960) -> None:

@@ -17,7 +17,7 @@ from .controls import CONTROLS, has_controls, is_actor, played_folder, player_no
 from .look import prepare_object
 from .player import take_tree, upgrade_tree
 
-Listing = dict[int, bool]  # for each frame on disk, whether it is empty
+type Listing = dict[int, bool]  # for each frame on disk, whether it is empty
 
 _GAPS_NAMED = 5
 _HEADER_BYTES = 4096  # a larger file has splats in it

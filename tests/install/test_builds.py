@@ -1,9 +1,12 @@
 """Choosing PyTorch, and following its download."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from pointsplat.device import choose_device, gpu_report
-from pointsplat.install.builds import Gpu, choose_build
+from pointsplat.install.builds import ON_PYPI, Gpu, choose_build
 from pointsplat.install.downloads import download_progress
 
 
@@ -11,11 +14,12 @@ from pointsplat.install.downloads import download_progress
     ("gpu", "toolkits", "build"),
     [
         (None, [13], "cpu"),
-        (Gpu(8.9, 581, "RTX 4090"), [], "cu130"),
-        (Gpu(8.9, 581, "RTX 4090"), [12], "cu128"),
-        (Gpu(8.9, 581, "RTX 4090"), [12, 13], "cu130"),
-        (Gpu(8.6, 550, "RTX 3060"), [13], "cu128"),
+        (Gpu(8.9, 581, "RTX 4090"), [], "cu132"),
+        (Gpu(8.9, 581, "RTX 4090"), [12], "cu126"),
+        (Gpu(8.9, 581, "RTX 4090"), [12, 13], "cu132"),
+        (Gpu(8.6, 550, "RTX 3060"), [13], "cu126"),
         (Gpu(12.0, 572, "RTX 5080"), [], "cu128"),
+        (Gpu(12.0, 581, "RTX 5080"), [12], "cu128"),
         (Gpu(6.1, 581, "GTX 1080"), [13], "cu126"),
         (Gpu(8.6, 516, "RTX 3060"), [], "cpu"),
         (Gpu(3.5, 581, "GTX 780"), [], "cpu"),
@@ -23,6 +27,12 @@ from pointsplat.install.downloads import download_progress
 )
 def test_the_build_suits_the_card_the_driver_and_then_the_toolkit(gpu, toolkits, build):
     assert choose_build(gpu, toolkits).name == build
+
+
+def test_the_build_on_pypi_is_the_locked_one():
+    lock = (Path(__file__).parents[2] / "requirements.lock").read_text("utf-8")
+    major, minor = re.search(r"(?m)^cuda-toolkit==(\d+)\.(\d+)", lock).groups()
+    assert ON_PYPI["linux"].name == f"cu{major}{minor}"
 
 
 def test_progress_moves_within_a_large_download(tmp_path):

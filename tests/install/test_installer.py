@@ -13,10 +13,12 @@ import pytest
 from uv import find_uv_bin
 
 from pointsplat.errors import PointSplatError
+from pointsplat.install.builds import ON_PYPI
 from pointsplat.install.commands import Commands
 from pointsplat.install.diagnosis import diagnose
 from pointsplat.install.environment import NOTES, Environment, State
 from pointsplat.install.installer import install, remove
+from pointsplat.install.uv import Uv
 from pointsplat.link.errand import Errand
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="expects Linux's builds, and runs shell scripts")
@@ -54,7 +56,9 @@ def publish(mirror):
 def machine(tmp_path, monkeypatch):
     """Call it to give the machine a card, or a toolkit too."""
     mirror, programs, toolkit = tmp_path / "mirror", tmp_path / "programs", tmp_path / "toolkit"
-    packages = "torch 2.11.0, torch 2.12.0, transformers 5.0, numba-cuda 0.30.4, ninja 1.0, setuptools 80.0"
+    packages = (
+        "torch 2.11.0, torch 2.12.0, transformers 5.0, numba-cuda 0.30.4, cuda-toolkit 13.2, ninja 1.0, setuptools 80.0"
+    )
     for name, version in map(str.split, packages.split(",")):
         write_wheel(mirror / name, name, version)
     publish(mirror)
@@ -89,6 +93,7 @@ def write_gsplat_source(source, folder, build):
     (source / "hooks.py").write_text(
         "import os, shutil, sys, torch\n"
         "def build_wheel(folder, *_, **__):\n"
+        "    assert os.environ['NVCC_APPEND_FLAGS'] == '-std=c++20'\n"
         f"    assert os.environ['TORCH_CUDA_ARCH_LIST'] == '8.9'; {step}\n"
         f"    return os.path.basename(shutil.copy({wheel.name!r}, folder))"
     )
@@ -148,6 +153,18 @@ def test_every_machine_ends_with_a_backend_and_the_reason(environment, machine, 
     assert packages & {"numba_cuda", "gsplat"} == extras
     assert note in notes and bool(note) == bool(notes)
     assert note or ("Compiling gsplat", 0.5) in steps
+
+
+def test_a_discontinued_build_gets_the_last_pytorch_that_has_it(environment, monkeypatch, tmp_path):
+    build = replace(ON_PYPI["linux"], last_torch="2.11")
+    monkeypatch.setitem(ON_PYPI, "linux", build)  # so that it comes from the mirror
+    write_wheel(tmp_path / "mirror/torch", "torch", "2.11.1", requires=["triton==3.6", "setuptools<82"])
+    write_wheel(tmp_path / "mirror/triton", "triton", "3.6")
+    publish(tmp_path / "mirror")
+    environment.lock.write_text("setuptools==84.0\ntorch==2.12.0\ntriton==3.9 ; sys_platform == 'linux'\n")
+    environment.folder.mkdir()
+    Uv(UV, environment, build).resolve("torch")
+    assert "torch==2.11.1" in environment.log.read_text("utf-8")
 
 
 def test_kernels_that_fail_on_the_card_are_left_out(environment, machine, monkeypatch):

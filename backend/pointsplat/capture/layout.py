@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from pointsplat.capture.camera import Camera
 
-Vector = NDArray[np.float64]  # [3]
-Points = NDArray[np.floating]  # a row each
+type Vector = NDArray[np.float64]  # [3]
+type Points = NDArray[np.floating]  # a row each
 
 _DIRECTIONS = 1500  # over half a sphere: about 4 degrees apart
 _AXES = np.vstack([np.eye(3), -np.eye(3)])

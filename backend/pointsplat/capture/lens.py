@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-_Array = NDArray[np.floating]
+type _Array = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

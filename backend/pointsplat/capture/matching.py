@@ -10,7 +10,7 @@ from enum import IntEnum
 from pointsplat.capture.calibrations.stations import natural
 from pointsplat.capture.reels import Parts, Reel
 
-_Words = tuple[str | int, ...]
+type _Words = tuple[str | int, ...]
 _WORD = re.compile(r"camera|cam|[0-9]+|[^\W\d_]+")
 _CAMERA = {"cam", "camera"}
 _PLAIN = _CAMERA | {  # words that do not set one reel apart from another

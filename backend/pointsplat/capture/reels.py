@@ -12,11 +12,11 @@ from pointsplat.capture.sequence import FileSequence
 from pointsplat.capture.video import Video
 from pointsplat.errors import PointSplatError
 
-Parts = tuple[str, ...]
-Tree = list[tuple[Parts, list[str]]]  # folders, as paths from the root, and their files
+type Parts = tuple[str, ...]
+type Tree = list[tuple[Parts, list[str]]]  # folders, as paths from the root, and their files
 Footage = FileSequence | Video
 # For a folder and its images: each one's label, its frame if it has one, and its name.
-Numbering = Callable[[Parts, list[str]], Iterator[tuple[Parts, int | None, str]]]
+type Numbering = Callable[[Parts, list[str]], Iterator[tuple[Parts, int | None, str]]]
 
 _NUMBER = re.compile(r"(cam(?:era)?[ _-]?)?([0-9]+)", re.IGNORECASE)
 # Other numbered folders, such as take2 and images_4, hold other footage and not further frames.

@@ -24,7 +24,7 @@ _ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # by degrees anticlockwise
 _FULL_RANGE = 2
 _NEAR = 64  # frames ahead; further on, seeking is quicker than decoding
 
-_Stamped = Generator[tuple[float, "av.VideoFrame"], None, None]
+type _Stamped = Generator[tuple[float, av.VideoFrame]]
 
 
 class Video:

@@ -24,17 +24,18 @@ class Build:
     cuda: int = 0  # the major version
     driver: int = 0  # the oldest
     capabilities: tuple[float, float] = (0, 0)
+    last_torch: str = ""  # the last release to have it, if that is older than the locked one
 
     def runs_on(self, gpu: Gpu | None) -> bool:
         oldest, newest = self.capabilities
         return gpu is not None and gpu.driver >= self.driver and oldest <= gpu.capability <= newest
 
 
-# The builds of the PyTorch in the lock file, from its RELEASE.md. The first is the one that was tested.
+# In order of preference. PyTorch's RELEASE.md lists them for each release.
 CUDA_BUILDS = (
-    Build("cu130", 13, 580, (7.5, math.inf)),
-    Build("cu128", 12, 525, (7.5, math.inf)),
-    Build("cu126", 12, 525, (5.0, 9.0)),
+    Build("cu132", 13, 580, (7.5, math.inf)),
+    Build("cu126", 12, 525, (5.0, 9.0), last_torch="2.14"),
+    Build("cu128", 12, 525, (7.5, math.inf), last_torch="2.11"),
 )
 PLAIN = Build("cpu")  # on a Mac it has Metal
 ON_PYPI = {"linux": CUDA_BUILDS[0], "win32": PLAIN, "darwin": PLAIN}

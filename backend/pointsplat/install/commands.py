@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pointsplat.errors import PointSplatError
 
-Watch = Callable[[str], None] | None  # gets a program's output so far, twice a second
+type Watch = Callable[[str], None] | None  # gets a program's output so far, twice a second
 
 _GUARD = "import sys; sys.path.insert(0, sys.argv[1]); from pointsplat.children.guard import run; run(sys.argv[2:])"
 _FOREIGN = {"PYTHONHOME", "PYTHONPATH", "VIRTUAL_ENV", "UV_TORCH_BACKEND"}  # meant for some other environment

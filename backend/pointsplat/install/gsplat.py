@@ -43,6 +43,7 @@ def build_gsplat(uv: Uv, gpu: Gpu, toolkit: Path, report: Callable[[float], None
     variables = {
         "CUDA_HOME": str(toolkit),
         "CPATH": os.pathsep.join(map(str, headers)),
+        "NVCC_APPEND_FLAGS": "-std=c++20",  # PyTorch's headers need it, and gsplat asks for C++17
         "TORCH_CUDA_ARCH_LIST": str(gpu.capability),
         "MAX_JOBS": str(max(1, min(os.cpu_count() or 1, memory // _MEMORY_PER_COMPILER))),
     }

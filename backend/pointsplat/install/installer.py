@@ -17,7 +17,7 @@ from pointsplat.install.environment import NOTES, Environment
 from pointsplat.install.gsplat import build_gsplat, find_toolkits
 from pointsplat.install.uv import Uv
 
-OnProgress = Callable[[str, float], None]  # the step, and the share of it that is done
+type OnProgress = Callable[[str, float], None]  # the step, and the share of it that is done
 
 
 def install(environment: Environment, uv_program: Path, report: OnProgress) -> None:
@@ -94,9 +94,12 @@ def _torch_note(wanted: Build, got: Build, gpu: Gpu | None) -> str:
 
 
 def _add_numba_cuda(uv: Uv) -> str:
-    """Why it is missing, if it is. Its extra brings a compiler as a wheel, so it needs no toolkit."""
+    """Why it is missing, if it is. Its compiler comes as a wheel, so it needs no toolkit."""
+    wanted = [f"numba-cuda[cu{uv.build.cuda}]==0.30.*"]
+    if uv.build == ON_PYPI[sys.platform]:  # the extra wants another CCCL than this torch, which brings all but NVVM
+        wanted = ["numba-cuda==0.30.*", "cuda-toolkit[nvvm]"]
     try:
-        uv.install("--no-build", "torch", f"numba-cuda[cu{uv.build.cuda}]==0.30.*")  # torch holds its libraries still
+        uv.install("--no-build", "torch", *wanted)  # torch holds its libraries still
         uv.keep_if_it_runs("numba-cuda", "from pointsplat.kernels.trial import run; run('cuda')")
     except CommandError:
         return f"Carving stays on the CPU, as numba-cuda does not work here: {uv.environment.log} says why."

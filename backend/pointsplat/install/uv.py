@@ -57,6 +57,9 @@ class Uv:
         lock = self.environment.lock.read_text("utf-8")
         if self.build != ON_PYPI["linux"]:  # the lock's CUDA libraries are that build's; any other names its own
             lock = re.sub(r"(?m)^(cuda|nvidia)-.*", "", lock)
+        if self.build.last_torch:  # it names its own triton, and may cap setuptools
+            lock = re.sub(r"(?m)^(triton|setuptools)==.*", "", lock)
+            lock = re.sub(r"(?m)^torch==.*", f"torch=={self.build.last_torch}.*", lock)
         if platform.mac_ver()[0].startswith("14."):  # from 5.1, OpenCV's wheel needs macOS 15
             lock = re.sub(r"(?m)^(opencv-python-headless)==.*", r"\1<5.1", lock)
         return lock

@@ -1,34 +1,33 @@
 """How the kernels are compiled, and how their threads share work."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float32]
-Ints: TypeAlias = NDArray[np.int32]
-Codegen: TypeAlias = Any  # numba's and llvmlite's compiler objects
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Floats = NDArray[np.float32]
+type Ints = NDArray[np.int32]
+type Codegen = Any  # numba's and llvmlite's compiler objects
 
 # NaN keeps its meaning, for culling. Reassociation would round differently when loaded from the cache.
 FASTMATH = "contract", "arcp", "nsz"
 _ALL_BUT_PRANGE = "comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion"
 
 
-def _compile(function: Function, **options: object) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: object) -> Function:
     njit: Codegen = numba.njit
     return cast(Function, njit(function, fastmath=set(FASTMATH), error_model="numpy", no_cfunc_wrapper=True, **options))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A multi-threaded entry point. Its cache notices edits to its own file only: touch that after editing a part."""
     return _compile(function, parallel=dict.fromkeys(_ALL_BUT_PRANGE, False), cache=True, nogil=True)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of a kernel. It cannot allocate, and so spends nothing on reference counts."""
     return _compile(function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
 

@@ -7,7 +7,7 @@ Plain numbers broadcast, and comparisons give masks for `where`, `&` and `any_of
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -16,7 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from pointsplat.kernels.jit import FASTMATH, Codegen, inline
 
-Lanes: TypeAlias = Any  # exists only in compiled code
+type Lanes = Any  # exists only in compiled code
 WIDTH = 16
 
 _INT = ir.IntType(32)

@@ -10,14 +10,12 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pointsplat.errors import PointSplatError
 from pointsplat.link.backend import Backend
 from pointsplat.link.child import Child
 from pointsplat.splats.atomic import write_atomically
-
-Result = TypeVar("Result")
 
 CALL, KEY, NEWS = "call", "key", "news"  # the files; the last is a series of pickles, each after its length
 LENGTH_BYTES = 8
@@ -41,7 +39,7 @@ class Outcome:
     error: PointSplatError | None = None
 
 
-class Errand(Generic[Result]):
+class Errand[Result]:
     """Calls a function in a new process of this Python. Like a Job, it is ticked until `done`.
 
     The function, its arguments and its result must pickle. If it has a parameter `report`, it gets a function that

@@ -43,7 +43,7 @@ _TICK_SECONDS = 0.004
 _REST_SECONDS = 0.005
 
 # The work is a generator that yields after each short step: True if there is more to do at once.
-_Steps = Generator[bool, None, None]
+_Steps = Generator[bool]
 
 
 class Job(Tally):

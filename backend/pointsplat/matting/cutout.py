@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pointsplat.matting.regions import Flags, blobs, dilated, opened
 
-Box = NDArray[np.floating]  # left, top, right, bottom
+type Box = NDArray[np.floating]  # left, top, right, bottom
 
 SLACK = 0.01  # of its length, by which a silhouette may be off
 MOST_PARTS = 24  # of one mask; any more are specks

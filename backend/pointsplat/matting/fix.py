@@ -12,7 +12,7 @@ from pointsplat.matting.cutout import Cutout, covered
 from pointsplat.matting.regions import Flags
 from pointsplat.matting.sight import in_frame, pixels_of, rays_of
 
-ByView = Sequence[Sequence[Cutout]]
+type ByView = Sequence[Sequence[Cutout]]
 
 DEPTHS = np.geomspace(0.05, 10, 360)  # in widths of the rig
 JURY = 24  # cameras that are asked for the depth, at most

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Flags = NDArray[np.bool_]
+type Flags = NDArray[np.bool_]
 
 
 def dilated(pixels: Flags, reach: int) -> Flags:

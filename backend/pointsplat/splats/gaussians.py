@@ -3,18 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
 
 import numpy as np
 
 SH_DC = 0.28209479177387814  # sRGB colour = 0.5 + SH_DC * sh[:, 0]
 
-Array = TypeVar("Array")
-Other = TypeVar("Other")
-
 
 @dataclass(frozen=True, eq=False)
-class Gaussians(Generic[Array]):
+class Gaussians[Array]:
     """Float32 numpy arrays in files and messages, torch tensors in the pipeline."""
 
     means: Array  # [N, 3]
@@ -49,5 +45,5 @@ class Gaussians(Generic[Array]):
                 kept &= finite.reshape(len(array), -1).all(axis=1)
         return self.where(kept)
 
-    def map(self, convert: Callable[[Array], Other]) -> "Gaussians[Other]":
+    def map[Other](self, convert: Callable[[Array], Other]) -> "Gaussians[Other]":
         return Gaussians(**{name: convert(array) for name, array in self.arrays.items()})

@@ -13,8 +13,8 @@ from pointsplat.capture.lens import Lens
 MAX_SIDE = 2**16
 NO_SIZE = (0, 0)
 
-_Array = NDArray[np.float64]
-_Floats = Sequence[float] | _Array
+type _Array = NDArray[np.float64]
+type _Floats = Sequence[float] | _Array
 _PINHOLE = Lens()
 
 

@@ -44,7 +44,7 @@ _MODELS = {
     "EQUIRECTANGULAR": "",
 }
 
-_Image = tuple[str, int, NDArray[np.float64]]  # its name, its camera's id, and camera to world
+type _Image = tuple[str, int, NDArray[np.float64]]  # its name, its camera's id, and camera to world
 
 
 def _recognises(file: Path, _: str) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +19,6 @@ MAX_ENTRIES = 50_000
 _JITTER = 0.005  # radians, and shares of the rig's radius, by which a fixed camera's solved poses may differ
 _NAME = re.compile("[^\0-\x1f\ud800-\udfff]{1,255}")
 _NUMBER = re.compile(r"([0-9]+)")
-
-_Key = TypeVar("_Key", bound=Hashable)
 
 
 def check_count(count: int, path: Path) -> None:
@@ -110,7 +107,7 @@ def _names(files: Sequence[Path]) -> dict[Path, str]:
     return {file: name(file) for file in files}
 
 
-def _indices(keys: Iterable[_Key]) -> dict[_Key, list[int]]:
+def _indices[Key: Hashable](keys: Iterable[Key]) -> dict[Key, list[int]]:
     groups = defaultdict(list)
     for index, key in enumerate(keys):
         groups[key].append(index)

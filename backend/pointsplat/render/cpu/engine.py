@@ -1,7 +1,7 @@
 """Runs the kernels as one autograd function."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numba
 import numpy as np
@@ -18,7 +18,7 @@ from pointsplat.render.cpu.projection import Fields, pack_camera, project, proje
 from pointsplat.render.cpu.sorting import RADIX
 from pointsplat.splats.gaussians import Gaussians
 
-Context: TypeAlias = Any  # torch's, with our own attributes
+type Context = Any  # torch's, with our own attributes
 
 
 def render(gaussians: Gaussians[Tensor], camera: Camera, classic: bool) -> Tensor:  # [H, W, 4]

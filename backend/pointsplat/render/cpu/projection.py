@@ -1,7 +1,7 @@
 """Gaussians to footprints, and back, sixteen at a time. `d_x` is the loss's gradient with respect to x."""
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numba import prange
@@ -26,7 +26,7 @@ from pointsplat.render.cpu.vectors import (
 )
 
 # Means [N, 3], scales [N, 3], rotations [N, 4], opacities [N, 1] and sh [N, K * 3], or their gradients.
-Fields: TypeAlias = tuple[Floats, ...]
+type Fields = tuple[Floats, ...]
 
 _X, _Y, _Z, _POSITION, _SIZE, _BLENDING = range(6)
 

@@ -1,11 +1,9 @@
 """Three-vectors as tuples of lanes."""
 
-from typing import TypeAlias
-
 from pointsplat.kernels.jit import Floats, inline
 from pointsplat.kernels.lanes import Lanes, full, load, store, where
 
-Vector: TypeAlias = tuple[Lanes, Lanes, Lanes]
+type Vector = tuple[Lanes, Lanes, Lanes]
 
 
 @inline
