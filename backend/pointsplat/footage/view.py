@@ -22,6 +22,9 @@ class View:
     image: NDArray[np.uint8]  # [H, W, 3], sRGB, background and all
     mask: NDArray[np.uint8]  # [H, W], 255 on the subject; edges may be soft
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self).copy()  # another thread may fill a cached property while this one pickles
+
     @cached_property
     def shows_subject(self) -> bool:
         return bool(self.mask.max() > 127)

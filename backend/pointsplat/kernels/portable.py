@@ -49,7 +49,9 @@ class Kernel:
         from numba import cuda
 
         share = cuda.jit(device=True)(lambda count: range(cuda.grid(1), count, cuda.gridsize(1)))  # type: ignore[call-arg]
-        return cuda.jit(fastmath=True)(in_one_lane(self.loop, prange=share))
+        loop = in_one_lane(self.loop, prange=share)
+        loop.__qualname__ += "_on_cuda"  # which names its cache
+        return cuda.jit(fastmath=True, cache=True)(loop)
 
 
 def in_one_lane(function: Callable[..., Any], **replaced: object) -> Callable[..., Any]:

@@ -16,7 +16,6 @@ from pointsplat.errors import PointSplatError
 from pointsplat.link.backend import Backend
 from pointsplat.link.connection import Connection, ConnectionLost, connect
 from pointsplat.link.messages import (
-    TASKS_IN_FLIGHT,
     Decide,
     Decided,
     Finished,
@@ -178,7 +177,7 @@ class Job(Tally):
 
     def _request_frames(self, connection: Connection, uploader: Uploader) -> Iterator[bool]:
         pixels = sum(camera.width * camera.height for camera in self.capture.cameras)
-        most = min(max(_PIXELS_IN_FLIGHT // pixels, 1), TASKS_IN_FLIGHT)
+        most = min(max(_PIXELS_IN_FLIGHT // pixels, 1), connection.welcome.tasks)
         constants, stage = self._writer.constants, self._writer.settings.stage
         for frame, quality in list(self._to_do.items()):
             while len(self._in_flight) >= most:

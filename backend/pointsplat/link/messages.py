@@ -12,7 +12,7 @@ from pointsplat.splats.constants import Constants
 from pointsplat.splats.gaussians import Gaussians
 from pointsplat.splats.manifest import MatrixRows
 
-PROTOCOL = 2  # raise it with any change to these types; Hello and Failed must stay as they are
+PROTOCOL = 2  # raise it with any change that the other end would misread; Hello and Failed must stay as they are
 TASKS_IN_FLIGHT = 3  # one computing, one decoding, one travelling
 MAX_HELD_FRAMES = 16
 MAX_MESSAGE_BYTES = 2**30
@@ -104,6 +104,7 @@ class Refit(Message, frozen=True):
 class Welcome(Message, frozen=True):
     model: str
     device: str
+    tasks: int = TASKS_IN_FLIGHT  # that a job may have in flight
 
 
 class Heartbeat(Message, frozen=True):

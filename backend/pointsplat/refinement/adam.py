@@ -16,7 +16,7 @@ class Adam:
         self.count = changes.new_zeros(())
 
     @torch.no_grad()
-    def step(self, gradient: Tensor, share: float) -> None:
+    def step(self, gradient: Tensor, share: Tensor | float) -> None:
         """Takes `share` of a full step."""
         adamw(
             [self.changes],

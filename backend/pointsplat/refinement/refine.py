@@ -1,6 +1,8 @@
 """Gradient descent on the input views, one view a step."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 
 import numpy as np
 import torch
@@ -9,6 +11,7 @@ from torch import Tensor
 from pointsplat.refinement.adam import Adam
 from pointsplat.refinement.cameras import CameraErrors
 from pointsplat.refinement.fit import Fit
+from pointsplat.refinement.replay import Draw, take_steps
 from pointsplat.refinement.targets import Target
 from pointsplat.render import render
 from pointsplat.splats.constants import Correction
@@ -41,15 +44,18 @@ def refine(
     report: Callable[[float], None],
 ) -> Gaussians[Tensor]:
     """`spacing` is the usual distance between the Gaussians, and `degree` that of the harmonics to fit."""
-    fit, targets, settling = Fit(start, spacing, degree), list(targets), int(SETTLING * steps)
+    fit, schedule = Fit(start, spacing, degree), _schedule(len(targets), steps, report)
     optimisers = _optimisers(fit, calm=min(PACED_STEPS / steps, 1) ** 0.5)
+
+    def step(chosen: Sequence[Adam], target: Target, draw: Draw, share: Tensor | float) -> None:
+        _step(chosen, target.loss(draw(fit.gaussians())), share)
+
     # At first only the smooth field moves the outline. Single Gaussians would reach for each mask, and grow fur.
     smooth = [optimisers[name] for name in ("lifts", "sh")]
-    for step, (camera, share) in enumerate(_schedule(len(targets), steps, report)):
-        if step == settling:
-            targets = [target.reconciled(render(fit.result(), target.camera)) for target in targets]
-        loss = targets[camera].loss(render(fit.gaussians(), targets[camera].camera))
-        _step(smooth if step < settling else list(optimisers.values()), loss, share)
+    take_steps(partial(step, smooth), targets, islice(schedule, int(SETTLING * steps)), len(start.means))
+    settled = fit.result()
+    targets = [target.reconciled(render(settled, target.camera)) for target in targets]
+    take_steps(partial(step, list(optimisers.values())), targets, schedule, len(start.means))
     result = fit.result()
     kept = (result.opacities >= FAINTEST_KEPT).nonzero()[:, 0]
     return result.map(lambda values: values[kept])
@@ -88,7 +94,7 @@ def _schedule(views: int, steps: int, report: Callable[[float], None]) -> Iterat
         yield view, 1 - 0.95 * step / steps
 
 
-def _step(optimisers: Sequence[Adam], loss: Tensor, share: float) -> None:
+def _step(optimisers: Sequence[Adam], loss: Tensor, share: Tensor | float) -> None:
     gradients = torch.autograd.grad(loss, [optimiser.changes for optimiser in optimisers])
     for optimiser, gradient in zip(optimisers, gradients, strict=True):
         optimiser.step(gradient, share)

@@ -1,9 +1,11 @@
 """What a render is held to in one view."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from scipy.special import expit
 from torch import Tensor
 
@@ -29,6 +31,7 @@ class Target:
     rgb: Tensor  # [M, 3]
     mask: Tensor  # [M, 1]
     purity: Tensor  # [M, 1], how far the colour is the subject's own
+    counted: Tensor  # [M, 1], 0 for padding and otherwise 1
     perimeter: Tensor  # of the mask, in pixels
 
     @staticmethod
@@ -39,12 +42,34 @@ class Target:
         rgb, mask = crop.image[near] / np.float32(255), crop.mask[near, None] / np.float32(255)
         purity = mask * expit(-2 * (outline[near, None] + FRINGE))
         perimeter = np.float32(np.count_nonzero(np.abs(outline) < 1) / 2)
-        arrays = np.ones(3, np.float32), np.flatnonzero(near), rgb, mask, purity, perimeter
+        arrays = np.ones(3, np.float32), np.flatnonzero(near), rgb, mask, purity, np.ones_like(mask), perimeter
         return Target(crop.camera, *map(torch.as_tensor, arrays))
 
+    @staticmethod
+    def alike(targets: Sequence["Target"]) -> "list[Target]":
+        """Padded to one shape, which changes no loss."""
+        width, height = (max(getattr(each.camera, side) for each in targets) for side in ("width", "height"))
+        count = max(len(target.pixels) for target in targets)
+        return [target._padded(width, height, count) for target in targets]
+
+    def _padded(self, width: int, height: int, count: int) -> "Target":
+        extra, old_width = count - len(self.pixels), self.camera.width
+        own = torch.add(self.pixels, self.pixels // old_width, alpha=width - old_width)
+        pixels = torch.cat([own, torch.arange(extra, device=own.device)])  # apart, or gradients would queue
+        tables = self.rgb, self.mask, self.purity, self.counted
+        rgb, mask, purity, counted = (F.pad(table, (0, 0, 0, extra)) for table in tables)
+        camera = self.camera.cropped(0, 0, width, height)
+        return Target(camera, self.gain, pixels, rgb, mask, purity, counted, self.perimeter)
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return list(vars(self).values())[1:]
+
+    def map(self, function: Callable[[Tensor], Tensor]) -> "Target":
+        return Target(self.camera, *map(function, self.tensors))
+
     def to(self, device: torch.device) -> "Target":
-        camera, *tensors = vars(self).values()
-        return Target(camera, *(tensor.to(device) for tensor in tensors))
+        return self.map(lambda tensor: tensor.to(device))
 
     def exposed(self, gain: Tensor) -> "Target":
         """`gain` [3] brings the view to the rig's mean exposure."""
@@ -61,4 +86,5 @@ class Target:
         colour, alpha = picture.view(-1, 4).index_select(0, self.pixels).split([3, 1], 1)
         errors = to_srgb(colour / alpha.clamp(min=0.02)) - self.rgb * gain
         distances = (errors.square().mean(1, keepdim=True) + COLOUR_KNEE**2).sqrt()
-        return COLOUR_WEIGHT * (distances * self.purity * alpha.detach()).sum() + (alpha - self.mask).square().sum()
+        misfit = (alpha - self.mask).square() * self.counted
+        return torch.addcmul(misfit, distances, self.purity * alpha.detach(), value=COLOUR_WEIGHT).sum()

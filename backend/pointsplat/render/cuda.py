@@ -1,8 +1,10 @@
-"""The CUDA engine: gsplat's stages, with one upload and one host sync (inside `isect_tiles`) a picture."""
+"""The CUDA engine: gsplat's projection and rasteriser, around a listing that a CUDA graph can hold."""
 
 import math
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -12,9 +14,29 @@ from torch import Tensor
 from pointsplat.capture.camera import Camera
 from pointsplat.render.blending import CLASSIC_FILTER, FILTER, NEAR, guard_frame
 from pointsplat.render.colour import to_linear
+from pointsplat.render.listing import TILE, list_by_tile
 from pointsplat.splats.gaussians import SH_DC, Gaussians
 
-TILE = 16
+
+@dataclass(frozen=True, eq=False)
+class Lens:
+    """A camera on the device."""
+
+    numbers: Tensor  # [28]: the 4 × 4 matrix from the world, the 3 × 3 intrinsics, and the position
+    width: int
+    height: int
+    guard: int
+
+    @staticmethod
+    def of(cameras: Sequence[Camera], device: torch.device) -> "list[Lens]":
+        rows = [[*c.from_world.ravel(), c.fx, 0, c.cx, 0, c.fy, c.cy, 0, 0, 1, *c.position] for c in cameras]
+        numbers = torch.from_numpy(np.array(rows, np.float32)).to(device, non_blocking=True)
+        guard = max(map(guard_frame, cameras))
+        return [Lens(row, camera.width, camera.height, guard) for row, camera in zip(numbers, cameras, strict=True)]
+
+
+def runs_on(device: torch.device) -> bool:
+    return device.type == "cuda" and obstacle() is None
 
 
 @cache
@@ -31,43 +53,33 @@ def obstacle() -> str | None:
     return "gsplat found no CUDA toolkit to build with" if _C is None else None
 
 
-def render(gaussians: Gaussians[Tensor], camera: Camera, classic: bool) -> Tensor:  # [H, W, 4]
-    """As `gsplat.rasterization`, which would tie the guard frame to the picture."""
+def render(gaussians: Gaussians[Tensor], lens: Lens, classic: bool, room: int | None = None) -> tuple[Tensor, Tensor]:
+    """The picture [H, W, 4], and the `room` for entries that it needs: see `list_by_tile`."""
     import gsplat
 
-    from_world, intrinsics, position = _upload(camera, gaussians.means.device)
-    frame = guard_frame(camera)
+    from_world, intrinsics, position = lens.numbers.split([16, 9, 3])
     radii, centres, depths, conics, compensations = gsplat.fully_fused_projection(
         gaussians.means,
         None,
         gaussians.rotations,
         gaussians.scales,
-        from_world,
-        intrinsics,
-        width=frame,
-        height=frame,
+        from_world.view(1, 4, 4),
+        intrinsics.view(1, 3, 3),
+        width=lens.guard,
+        height=lens.guard,
         eps2d=CLASSIC_FILTER if classic else FILTER,
         near_plane=NEAR,
         calc_compensations=not classic,
         opacities=gaussians.opacities,
     )
-    grid = math.ceil(camera.width / TILE), math.ceil(camera.height / TILE)
-    _, keys, splats = gsplat.isect_tiles(centres, radii, depths, TILE, *grid)
-    starts = gsplat.isect_offset_encode(keys, 1, *grid)
+    listing = list_by_tile(centres.detach()[0], radii[0], depths.detach()[0], lens.width, lens.height, room)
     colours, opacities = _colours(gaussians, position)[None], gaussians.opacities[None]
     if not classic:
         colours, opacities = to_linear(colours), opacities * compensations
     layers = gsplat.rasterize_to_pixels(
-        centres, conics, colours, opacities, camera.width, camera.height, TILE, starts, splats
+        centres, conics, colours, opacities, lens.width, lens.height, TILE, listing.starts[None], listing.splats
     )
-    return torch.cat(layers, dim=-1).squeeze(0)
-
-
-def _upload(camera: Camera, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:  # [1, 4, 4], [1, 3, 3], [3]
-    matrix = [camera.fx, 0, camera.cx, 0, camera.fy, camera.cy, 0, 0, 1]
-    packed = np.concatenate([camera.from_world.ravel(), matrix, camera.position], dtype=np.float32)
-    from_world, intrinsics, position = torch.from_numpy(packed).to(device, non_blocking=True).split([16, 9, 3])
-    return from_world.view(1, 4, 4), intrinsics.view(1, 3, 3), position
+    return torch.cat(layers, dim=-1).squeeze(0), listing.needed
 
 
 def _colours(gaussians: Gaussians[Tensor], position: Tensor) -> Tensor:  # [3] -> [N, 3], sRGB

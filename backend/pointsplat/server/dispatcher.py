@@ -13,7 +13,6 @@ from pointsplat.errors import PointSplatError
 from pointsplat.link.messages import (
     MAX_HELD_FRAMES,
     PROTOCOL,
-    TASKS_IN_FLIGHT,
     Cancel,
     Failed,
     Heartbeat,
@@ -104,7 +103,8 @@ class Dispatcher:
             case Cancel():
                 self._end(session.client)
             case _ if isinstance(request, Work):
-                _limit(sum(task.session is session for task in self._schedule.tasks()), TASKS_IN_FLIGHT, "tasks a job")
+                in_flight = sum(task.session is session for task in self._schedule.tasks())
+                _limit(in_flight, self._welcome.tasks, "tasks a job")
                 self._reserve(size)
                 self._schedule.add(Task(session, request, dict(session.frames)))
 

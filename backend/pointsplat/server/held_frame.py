@@ -34,8 +34,9 @@ class HeldFrame:
         self._decoding.append(decoder.submit(self._decode, len(self.sizes) - 1, shot))
 
     def views(self, find_masks: FindMasks) -> list[View]:
+        decoding = self._decoding  # first, as another thread may be about to finish
         if self._views is None:
-            decoded = [future.result() for future in self._decoding]
+            decoded = [future.result() for future in decoding]
             unmasked = any(isinstance(one, Picture) for one in decoded)
             masks = find_masks([_as_picture(one) for one in decoded]) if unmasked else {}
             self._views = [

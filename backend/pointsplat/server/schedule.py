@@ -32,9 +32,9 @@ class Schedule:
             self._level = min(self._used[task.session.owner] for task in self._tasks)
             return min(self._tasks, key=lambda task: self._turn(task.session))
 
-    def after(self, running: Task) -> Task | None:
-        """The next task of the same job."""
-        return next((task for task in self.tasks() if task.session is running.session and task is not running), None)
+    def after(self, running: Task) -> list[Task]:
+        """The later tasks of the same job."""
+        return [task for task in self.tasks() if task.session is running.session and task is not running]
 
     def finish(self, task: Task, seconds: float) -> None:
         with self._changed:

@@ -8,10 +8,11 @@ from threading import Event
 import psutil
 import zmq
 
-from pointsplat.link.messages import Welcome, encode
+from pointsplat.link.messages import TASKS_IN_FLIGHT, Reply, Welcome, encode
 from pointsplat.pipeline import Pipeline
 from pointsplat.server.dispatcher import Dispatcher
 from pointsplat.server.listener import Listener
+from pointsplat.server.lookahead import Lookahead, deputies_for
 from pointsplat.server.schedule import Schedule
 from pointsplat.server.worker import Worker
 
@@ -22,20 +23,23 @@ _MEMORY_SHARE = 0.6  # of the machine's, that footage may take up by default
 def serve(pipeline: Pipeline, listener: Listener, memory: float | None = None) -> None:
     """Serves until the process is interrupted.
 
-    Decoding has a pool, and preparing and the link a thread each, so all overlap the pipeline on the main thread.
+    Decoding, preparing and the link have their own threads, so all overlap the pipeline on the main thread.
     """
     context, schedule, stop = listener.socket.context, Schedule(), Event()
     from_worker, to_dispatcher = context.socket(zmq.PULL), context.socket(zmq.PUSH)
     from_worker.bind(_REPLIES)
     to_dispatcher.connect(_REPLIES)
     decoder = ThreadPoolExecutor(min(os.cpu_count() or 1, 16), "decode")
-    welcome = Welcome(pipeline.model_id, str(pipeline.device))
+    deputies = deputies_for(pipeline.device)
+    welcome = Welcome(pipeline.model_id, str(pipeline.device), TASKS_IN_FLIGHT + deputies)
     dispatcher = Dispatcher(
         listener, schedule, decoder, welcome, memory or _MEMORY_SHARE * psutil.virtual_memory().total
     )
-    worker = Worker(
-        pipeline, schedule, lambda client, reply: to_dispatcher.send_multipart([client, encode(reply)], copy=False)
-    )
+
+    def send(client: bytes, reply: Reply) -> None:
+        to_dispatcher.send_multipart([client, encode(reply)], copy=False)
+
+    worker = Worker(pipeline, schedule, Lookahead(deputies), send)
     with ThreadPoolExecutor(1, "dispatch") as thread:
         dispatching = thread.submit(dispatcher.run, from_worker, stop)
         try:

@@ -36,10 +36,10 @@ from pointsplat.link.messages import (
 from pointsplat.matting.download import ModelsMissing
 from pointsplat.matting.matter import Matter
 from pointsplat.pipeline import Pipeline
-from pointsplat.preparation import Prepared, prepare
+from pointsplat.preparation import prepare
 from pointsplat.recipes import RECIPES
 from pointsplat.refinement.classic import refit_classic
-from pointsplat.server.lookahead import Lookahead
+from pointsplat.server.lookahead import Lookahead, Preparing
 from pointsplat.server.reporter import Dropped, Reporter, Send
 from pointsplat.server.schedule import Schedule
 from pointsplat.server.session import Task
@@ -49,9 +49,9 @@ from pointsplat.splats.manifest import MatrixRows
 
 
 class Worker:
-    def __init__(self, pipeline: Pipeline, schedule: Schedule, send: Send) -> None:
+    def __init__(self, pipeline: Pipeline, schedule: Schedule, lookahead: Lookahead, send: Send) -> None:
         self.send, self._pipeline, self._matter = send, pipeline, Matter(pipeline.device)
-        self._schedule, self._lookahead = schedule, Lookahead()
+        self._schedule, self._lookahead = schedule, lookahead
 
     def answer(self, task: Task) -> Answer | None:
         """None if the task was dropped."""
@@ -110,8 +110,9 @@ class Worker:
         report("preparing", 0.0)
         ready = self._lookahead.take(task)
         preparing = (lambda: ready) if ready else _preparation(work, partial(self._views, task, report=report))
-        if (after := self._schedule.after(task)) and isinstance(following := after.work, Reconstruct):
-            self._lookahead.begin(after, lambda: _preparation(following, partial(_masked_views, after))())
+        for later in self._schedule.after(task)[: self._lookahead.depth]:
+            if isinstance(later.work, Reconstruct):
+                self._lookahead.begin(later, partial(_preparation, later.work, partial(_masked_views, later)))
 
         def notify(sentence: str) -> None:
             report.tell(Notice(sentence))
@@ -132,7 +133,7 @@ class Worker:
         return task.frame(frame).views(find_masks)
 
 
-def _preparation(work: Reconstruct, views_of: Callable[[int], list[View]]) -> Callable[[], Prepared]:
+def _preparation(work: Reconstruct, views_of: Callable[[int], list[View]]) -> Preparing:
     """Gathers the views now, and leaves preparing them to the caller."""
     views, neighbours = views_of(work.frame), []
     for frame, seconds in work.neighbours.items():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import torch
 from numba import prange
 from torch import Tensor, nn
@@ -22,32 +23,36 @@ class Level:
 def pyramid(voxels: Tensor, depth: int) -> list[Level]:
     """The levels over distinct, non-negative voxels [N, 3]."""
     levels, shape = [], (voxels.amax(0) + 1).tolist()
-    around = torch.ones((3, 3, 3), device=voxels.device).nonzero() - 1
+    numbers = _numbered(voxels, shape)
     for _ in range(depth):
-        padded = [side + 2 for side in shape]
-        places = _flat(voxels + 1, padded).int()
-        numbers = places.new_full((padded[0] * padded[1] * padded[2],), -1)
-        numbers[places] = torch.arange(len(voxels), dtype=torch.int32, device=voxels.device)
-        neighbours = places.new_empty(len(places), 27)
-        _look_around([neighbours], numbers, places, _flat(around, padded).int())
-
         shape = [(side + 1) // 2 for side in shape]
-        parents, taken = _flat(voxels >> 1, shape), torch.zeros(shape, dtype=torch.bool, device=voxels.device)
-        taken.view(-1)[parents] = True
-        levels.append(Level(neighbours, (taken.view(-1).cumsum(0)[parents] - 1) * 8 + _flat(voxels & 1, (2, 2, 2))))
-        voxels = taken.nonzero()
+        taken = voxels.new_zeros(shape, dtype=torch.bool)
+        taken[(voxels >> 1).unbind(1)] = True
+        parents = taken.nonzero()
+        above = _numbered(parents, shape)
+        levels.append(Level(numbers.new_empty(len(voxels), 27), voxels.new_empty(len(voxels))))
+        _link([levels[-1].neighbours, levels[-1].octants], voxels, numbers, above)
+        voxels, numbers = parents, above
     return levels
 
 
+def _numbered(voxels: Tensor, shape: Sequence[int]) -> Tensor:
+    """A volume with each voxel's number, or else -1, and a border one voxel wide."""
+    numbers = voxels.new_full([side + 2 for side in shape], -1, dtype=torch.int32)
+    return numbers.index_put_(
+        (voxels + 1).unbind(1), torch.arange(len(voxels), dtype=torch.int32, device=voxels.device)
+    )
+
+
 @Kernel
-def _look_around(neighbours: Ints, numbers: Ints, places: Ints, steps: Ints) -> None:
-    for n in prange(len(places)):
-        for k in range(len(steps)):
-            neighbours[n, k] = numbers[places[n] + steps[k]]
-
-
-def _flat(voxels: Tensor, shape: Sequence[int]) -> Tensor:
-    return (voxels[:, 0] * shape[1] + voxels[:, 1]) * shape[2] + voxels[:, 2]
+def _link(neighbours: Ints, octants: np.ndarray, voxels: np.ndarray, numbers: Ints, above: Ints) -> None:
+    for n in prange(len(voxels)):
+        x, y, z = voxels[n, 0], voxels[n, 1], voxels[n, 2]
+        octants[n] = 8 * above[x // 2 + 1, y // 2 + 1, z // 2 + 1] + x % 2 * 4 + y % 2 * 2 + z % 2
+        for i in range(3):
+            for j in range(3):
+                for k in range(3):
+                    neighbours[n, 9 * i + 3 * j + k] = numbers[x + i, y + j, z + k]
 
 
 class UNet(nn.Module):
