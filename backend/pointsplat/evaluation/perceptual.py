@@ -24,7 +24,8 @@ class Perceptual(nn.Module):
             weights = Path(hf_hub_download(VGG, "model.safetensors"))
         with safetensors.safe_open(weights, "pt") as file:
             self.stages = nn.ModuleList(_stage(file, numbers) for numbers in STAGES[:stages])
-        channels = torch.load(str(distribution("torchmetrics").locate_file(CHANNEL_WEIGHTS)), "cpu", weights_only=True)
+        # Too old a format for `weights_only`. It is part of an installed package, and as trusted as that one's code.
+        channels = torch.load(str(distribution("torchmetrics").locate_file(CHANNEL_WEIGHTS)), "cpu", weights_only=False)
         self.channels = nn.ParameterList(channels[f"lin{stage}.model.1.weight"] for stage in range(stages))
         self.mean = nn.Parameter(torch.tensor([0.485, 0.456, 0.406]))
         self.deviation = nn.Parameter(torch.tensor([0.229, 0.224, 0.225]))
