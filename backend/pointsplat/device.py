@@ -1,8 +1,10 @@
 """Where the pipeline computes, and in what precision."""
 
 import re
+from functools import cache
 
 import torch
+from torch import nn
 
 from pointsplat.errors import PointSplatError
 
@@ -42,7 +44,21 @@ def _cuda_obstacle() -> str | None:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, enabled=_has_bfloat16(device))
+
+
+def frozen[Network: nn.Module](network: Network, device: torch.device) -> Network:
+    """On the device, with its layers' weights rounded once, as `mixed_precision` would round them at every use."""
+    for layer in network.to(device).requires_grad_(False).modules():
+        for weights in layer.parameters(recurse=False):
+            if _has_bfloat16(device) and (weights.ndim == 2 or isinstance(layer, nn.Linear)):
+                weights.data = weights.bfloat16()
+    return network
+
+
+@cache
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware; emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.get_device_capability(device)[0] >= 8)
-    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

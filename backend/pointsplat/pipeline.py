@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pointsplat.capture.camera import Matrix
 from pointsplat.capture.layout import find_up, turn_upright
-from pointsplat.device import choose_device
+from pointsplat.device import choose_device, frozen
 from pointsplat.footage.atlas import Atlas, EmptyHull
 from pointsplat.footage.motion import Neighbour
 from pointsplat.footage.view import View
@@ -57,7 +57,7 @@ class Pipeline:
         path = Path(model or SHIPPED)
         load = load_published if path.suffix.lower() == ".pt" else load_model
         self.device = choose_device(device)
-        self.model = load(path).to(self.device).requires_grad_(False)
+        self.model = frozen(load(path), self.device)
         self.model_id = digest(path)
 
     def constants(
@@ -109,7 +109,8 @@ class Pipeline:
             frame = preparing()
             for notice in frame.notices:
                 notify(notice)
-            sketch = self._sketch(frame, recipe, constants, stage, lambda name, done: report(name, done * share))
+            with torch.inference_mode(not recipe.steps):  # cheaper, but refinement could not use its tensors
+                sketch = self._sketch(frame, recipe, constants, stage, lambda name, done: report(name, done * share))
         except EmptyHull:
             if constants is None:
                 raise

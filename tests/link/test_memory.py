@@ -72,7 +72,9 @@ def test_a_frame_that_runs_out_of_memory_is_tried_once_more(shortage):
     def complete(*_):
         return shortage() if failures.pop() else NO_GAUSSIANS
 
-    worker = Worker(SimpleNamespace(device=torch.device("cpu"), complete=complete), Schedule(), Lookahead(0), lambda *_: None)
+    worker = Worker(
+        SimpleNamespace(device=torch.device("cpu"), complete=complete), Schedule(), Lookahead(0), lambda *_: None
+    )
     task, failures = Task(Session(b"", ""), Reconstruct(7, Quality.HIGH), {7: held()}), [True, True, False, True]
     assert isinstance(worker.answer(task), Finished)
     answer = worker.answer(task)

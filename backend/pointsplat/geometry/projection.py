@@ -1,7 +1,7 @@
 """Grid points into views: the per-point functions that the kernels share."""
 
 import math
-from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -21,7 +21,8 @@ Ray = tuple[float, float, float, float]  # a unit direction, and a length
 NEAREST = single(1e-6)  # voxels from a camera
 
 
-def lenses_of(cameras: Sequence[Camera], grid: Grid, device: torch.device) -> Tensor:
+@lru_cache(4)
+def lenses_of(cameras: tuple[Camera, ...], grid: Grid, device: torch.device) -> Tensor:
     """[V, 4, 4]: each camera's projection of grid points, over a row with its centre and focal length."""
     poses = grid.pose_of(np.array([camera.to_world for camera in cameras]))
     intrinsics = np.array([[[c.fx, 0, c.cx], [0, c.fy, c.cy], [0, 0, 1]] for c in cameras])

@@ -98,7 +98,7 @@ class Jury:
     @cached_property
     def _packed(self) -> tuple[float, Floats, Ints, Floats]:
         """The stage's radius, then the lenses, crops and outlines as an atlas has them."""
-        lenses = lenses_of([one.camera for one in self.members], self.stage, torch.device("cpu")).numpy()
+        lenses = lenses_of(tuple(one.camera for one in self.members), self.stage, torch.device("cpu")).numpy()
         crops, start = [], 0
         for one in self.members:
             crops.append((start, one.left, one.top, *one.outline.shape[::-1], one.camera.width, one.camera.height))

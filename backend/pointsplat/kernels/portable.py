@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from importlib.util import find_spec
 from types import FunctionType
 from typing import Any
@@ -31,27 +31,41 @@ class Kernel:
 
     def __init__(self, loop: Callable[..., None]) -> None:
         self.loop, self.on_cpu = loop, kernel(loop)
+        self._on_cuda: dict[tuple[object, ...], Callable[..., None]] = {}  # by the arguments' kinds
 
     def __call__(self, outputs: Sequence[Tensor], *inputs: Tensor | float) -> None:
+        """The outputs must be contiguous."""
+        arguments = [a.contiguous() if isinstance(a, Tensor) else a for a in inputs]
         if outputs[0].is_cuda and compiles_for_cuda():
-            from numba import cuda
-
-            with cuda.gpus[outputs[0].device.index], warnings.catch_warnings(action="ignore"):
-                self.on_cuda[CUDA_LAUNCH](*outputs, *(a.contiguous() if isinstance(a, Tensor) else a for a in inputs))
+            self._launch([*outputs, *arguments], outputs[0].device)
             return
         results = [output.cpu() for output in outputs]
-        self.on_cpu(*(a.cpu().contiguous().numpy() if isinstance(a, Tensor) else a for a in (*results, *inputs)))
+        self.on_cpu(*(a.cpu().numpy() if isinstance(a, Tensor) else a for a in (*results, *arguments)))
         for output, result in zip(outputs, results, strict=True):
             output.copy_(result)
 
-    @cached_property
-    def on_cuda(self) -> Any:  # noqa: ANN401
+    def _launch(self, arguments: Sequence[Tensor | float], device: torch.device) -> None:
+        """Left to work out each tensor's type and stream, numba would take longer than the kernel does."""
+        from cuda.core.utils import StridedMemoryView
         from numba import cuda
 
-        share = cuda.jit(device=True)(lambda count: range(cuda.grid(1), count, cuda.gridsize(1)))  # type: ignore[call-arg]
-        loop = in_one_lane(self.loop, prange=share)
-        loop.__qualname__ += "_on_cuda"  # which names its cache
-        return cuda.jit(fastmath=True, cache=True)(loop)
+        kinds = tuple((a.dtype, a.ndim) if isinstance(a, Tensor) else type(a) for a in arguments)
+        views = (StridedMemoryView.from_dlpack(a, stream_ptr=-1) if isinstance(a, Tensor) else a for a in arguments)
+        with cuda.gpus[device.index]:
+            if kinds not in self._on_cuda:
+                self._on_cuda[kinds] = _compiled_for_cuda(self.loop, arguments)
+            self._on_cuda[kinds](*views)
+
+
+def _compiled_for_cuda(loop: Callable[..., None], arguments: Sequence[Tensor | float]) -> Callable[..., None]:
+    from numba import cuda
+
+    share = cuda.jit(device=True)(lambda count: range(cuda.grid(1), count, cuda.gridsize(1)))  # type: ignore[call-arg]
+    loop = in_one_lane(loop, prange=share)
+    loop.__qualname__ += "_on_cuda"  # which names its cache
+    likes = (torch.empty([0] * a.ndim, dtype=a.dtype).numpy() if isinstance(a, Tensor) else a for a in arguments)
+    with warnings.catch_warnings(action="ignore"):
+        return cuda.jit(tuple(map(numba.typeof, likes)), fastmath=True, cache=True)(loop)[CUDA_LAUNCH]
 
 
 def in_one_lane(function: Callable[..., Any], **replaced: object) -> Callable[..., Any]:

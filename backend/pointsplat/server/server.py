@@ -1,5 +1,6 @@
 """Puts the backend's threads together."""
 
+import gc
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +41,7 @@ def serve(pipeline: Pipeline, listener: Listener, memory: float | None = None) -
         to_dispatcher.send_multipart([client, encode(reply)], copy=False)
 
     worker = Worker(pipeline, schedule, Lookahead(deputies), send)
+    gc.freeze()  # or each full collection would walk through all of PyTorch's objects
     with ThreadPoolExecutor(1, "dispatch") as thread:
         dispatching = thread.submit(dispatcher.run, from_worker, stop)
         try:

@@ -60,7 +60,7 @@ def _convolve(x: Tensor, weight: Tensor, bias: Tensor, neighbours: Tensor) -> Te
     if _fusable(x):
         from pointsplat.network.sparse import fused
 
-        return fused.convolve(x, weight, neighbours).add_(bias)
+        return fused.convolve(x, weight, bias, neighbours)
     result = torch.empty_like(x)
     for sites, gathered in _gather(x, neighbours):
         torch.mm(gathered, weight, out=result[sites])
@@ -97,7 +97,7 @@ def triton_runs() -> bool:
         from pointsplat.network.sparse import fused
 
         ones = torch.ones(16, 16, dtype=torch.bfloat16, device="cuda")
-        fused.convolve(ones, ones, torch.zeros(16, 1, dtype=torch.int32, device="cuda"))
+        fused.convolve(ones, ones, ones[0], torch.zeros(16, 1, dtype=torch.int32, device="cuda"))
     except Exception:
         return False
     return True

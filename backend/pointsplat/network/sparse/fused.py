@@ -8,10 +8,10 @@ from torch import Tensor
 BLOCK = 128  # sites
 
 
-def convolve(x: Tensor, weight: Tensor, neighbours: Tensor) -> Tensor:
-    """Features [N, C], weights [K * C, C] and neighbours [N, K] to [N, C]. C is a power of two, at least 16."""
+def convolve(x: Tensor, weight: Tensor, bias: Tensor, neighbours: Tensor) -> Tensor:
+    """Features [N, C], weights [K * C, C], bias [C] and neighbours [N, K] to [N, C]. C is 16, 32, 64 and so on."""
     result, (count, width) = torch.empty_like(x), x.shape
-    arguments = result, x, weight.contiguous(), neighbours, count, neighbours.shape[1], width, BLOCK
+    arguments = result, x, weight.contiguous(), bias, neighbours, count, neighbours.shape[1], width, BLOCK
     _convolve[(triton.cdiv(count, BLOCK),)](*arguments, num_stages=2)
     return result
 
@@ -38,6 +38,7 @@ def _convolve(
     result: tl.tensor,
     x: tl.tensor,
     weight: tl.tensor,
+    bias: tl.tensor,
     neighbours: tl.tensor,
     count: int,
     K: tl.constexpr,
@@ -49,6 +50,7 @@ def _convolve(
     for k in range(K):
         weights = tl.load(weight + (k * C + channels[:, None]) * C + channels[None, :])
         total = tl.dot(_neighbour_features(x, neighbours, sites, count, k, K, C), weights, total)
+    total += tl.load(bias + channels)[None, :]
     tl.store(result + sites[:, None] * C + channels[None, :], total, mask=sites[:, None] < count)
 
 

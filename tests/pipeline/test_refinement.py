@@ -1,0 +1,36 @@
+"""What lets one CUDA graph take every step."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from pointsplat.evaluation.scores import compare, mean_scores
+from pointsplat.pipeline import Pipeline
+from pointsplat.quality import Quality
+from pointsplat.refinement import replay
+from pointsplat.refinement.targets import Target
+
+BALLS = [(0, 0, 0.9, 0.35), (0.3, 0.1, 1.3, 0.2)]
+
+
+def test_targets_padded_to_one_shape_keep_their_losses(ring, photograph):
+    targets = [Target.of(view) for view in photograph(ring(4), BALLS)]
+    padded, random = Target.alike(targets), torch.Generator().manual_seed(0)
+    assert len({len(target.pixels) for target in targets}) > 1 == len({len(target.pixels) for target in padded})
+    for target, alike in zip(targets, padded, strict=True):
+        picture = torch.rand(target.camera.height, target.camera.width, 4, generator=random)
+        right, below = alike.camera.width - target.camera.width, alike.camera.height - target.camera.height
+        wider = F.pad(picture, (0, 0, 0, right, 0, below), value=0.7)
+        assert float(alike.loss(wider)) == pytest.approx(float(target.loss(picture)), rel=1e-5)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_a_cuda_graph_with_too_little_room_is_recorded_again(ring, photograph, monkeypatch):
+    views, unseen = photograph(ring(), BALLS), photograph(ring(3, start=0.4), BALLS)
+
+    def psnr(room):
+        monkeypatch.setattr(replay, "ENTRIES_PER_SPLAT", room)
+        gaussians = Pipeline("cuda").reconstruct(views, Quality.STANDARD)
+        return mean_scores([comparison.scores() for comparison in compare(gaussians, unseen)])["psnr"]
+
+    assert psnr(1) == pytest.approx(psnr(8), abs=0.2)
