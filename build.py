@@ -98,7 +98,7 @@ def gpu() -> None:
     """Run the CUDA tests and the benchmark, on a machine with an NVIDIA GPU and nvcc."""
     setup()
     uv("pip", "install", "--quiet", "--python", VENV, "--constraint", LOCK, "--editable", ".[cuda]")
-    python("-m", "pytest", "tests/pipeline", "tests/render", "-k", "cuda")
+    python("-m", "pytest", "tests/link", "tests/pipeline", "tests/render", "-k", "cuda")
     python("scripts/benchmark.py", "sample", "--device", "cuda", "--frames", "12")
 
 

@@ -10,12 +10,13 @@ import pytest
 import torch
 
 from pointsplat.capture.camera import Camera
+from pointsplat.capture.capture import open_capture
 from pointsplat.capture.shot import ImageFile, Shot
 from pointsplat.footage.decode import decode_shot
 from pointsplat.footage.frame import Frame
 from pointsplat.footage.motion import Neighbour
 from pointsplat.link.messages import Finished, Reconstruct, Skipped
-from pointsplat.pipeline import NO_GAUSSIANS
+from pointsplat.pipeline import NO_GAUSSIANS, Pipeline
 from pointsplat.quality import Quality
 from pointsplat.server.held_frame import HeldFrame, decoded_bytes
 from pointsplat.server.lookahead import Lookahead
@@ -80,3 +81,20 @@ def test_a_frame_that_runs_out_of_memory_is_tried_once_more(shortage):
     answer = worker.answer(task)
     assert isinstance(answer, Skipped) and not failures
     assert answer.reason.startswith("Frame 7 ran out of memory on cpu: ") and "lower the quality" in answer.reason
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_a_full_cuda_card_costs_only_the_frames_that_do_not_fit(sample):
+    capture, worker = open_capture(sample), Worker(Pipeline("cuda"), Schedule(), Lookahead(0), lambda *_: None)
+    frame = held(*(capture.read_shot(camera, 0) for camera in capture.cameras_at(0)))
+    task, total = Task(Session(b"", ""), Reconstruct(0, Quality.STANDARD), {0: frame}), torch.cuda.mem_get_info()[1]
+    answers = []
+    try:
+        for limit in 1e8, 2e8, 4e8, 6e8, 2e9:
+            torch.cuda.empty_cache()
+            torch.cuda.set_per_process_memory_fraction(limit / total)
+            answers.append(worker.answer(task))
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert isinstance(answers[0], Skipped) and isinstance(answers[-1], Finished)
+    assert all("ran out of memory on cuda" in answer.reason for answer in answers if isinstance(answer, Skipped))

@@ -25,12 +25,12 @@ def test_targets_padded_to_one_shape_keep_their_losses(ring, photograph):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-def test_a_cuda_graph_with_too_little_room_is_recorded_again(ring, photograph, monkeypatch):
+def test_a_cuda_graph_that_is_recorded_again_and_again_gives_the_same(ring, photograph, monkeypatch):
     views, unseen = photograph(ring(), BALLS), photograph(ring(3, start=0.4), BALLS)
 
-    def psnr(room):
-        monkeypatch.setattr(replay, "ENTRIES_PER_SPLAT", room)
+    def psnr(crowded):
+        monkeypatch.setattr(replay, "CROWDED", crowded)
         gaussians = Pipeline("cuda").reconstruct(views, Quality.STANDARD)
         return mean_scores([comparison.scores() for comparison in compare(gaussians, unseen)])["psnr"]
 
-    assert psnr(1) == pytest.approx(psnr(8), abs=0.2)
+    assert psnr(0.1) == pytest.approx(psnr(1), abs=0.1)

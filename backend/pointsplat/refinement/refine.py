@@ -52,10 +52,10 @@ def refine(
 
     # At first only the smooth field moves the outline. Single Gaussians would reach for each mask, and grow fur.
     smooth = [optimisers[name] for name in ("lifts", "sh")]
-    take_steps(partial(step, smooth), targets, islice(schedule, int(SETTLING * steps)), len(start.means))
+    take_steps(partial(step, smooth), targets, islice(schedule, int(SETTLING * steps)), start)
     settled = fit.result()
     targets = [target.reconciled(render(settled, target.camera)) for target in targets]
-    take_steps(partial(step, list(optimisers.values())), targets, schedule, len(start.means))
+    take_steps(partial(step, list(optimisers.values())), targets, schedule, settled)
     result = fit.result()
     kept = (result.opacities >= FAINTEST_KEPT).nonzero()[:, 0]
     return result.map(lambda values: values[kept])

@@ -12,32 +12,34 @@ from pointsplat.refinement.targets import Target
 from pointsplat.render import cuda, render
 from pointsplat.splats.gaussians import Gaussians
 
-Draw = Callable[[Gaussians[Tensor]], Tensor]
-Step = Callable[[Target, Draw, Tensor | float], None]  # also takes the share of a full step
+type Schedule = Iterable[tuple[int, float]]  # each step's target, and its share of a full step
+type Draw = Callable[[Gaussians[Tensor]], Tensor]
+type Step = Callable[[Target, Draw, Tensor | float], None]
 
-ENTRIES_PER_SPLAT = 4  # of room at first, which is about twice the usual need
-CROWDED = 0.8  # of the room; the graph is then recorded again with twice what is needed
+HEADROOM = 2.0  # times the entries that the tiles' lists need, as splats grow
+CROWDED = 0.75  # of the room; the graph is then recorded again
 REPLAYS_AT_ONCE = 16
 
 # A graph's memory is not reused once it is deleted, so each device's last one stays to hand that on.
 _last_recorded: dict[torch.device, tuple[torch.cuda.Stream, torch.cuda.CUDAGraph]] = {}
 
 
-def take_steps(step: Step, targets: Sequence[Target], schedule: Iterable[tuple[int, float]], splats: int) -> None:
-    """`schedule` gives each step's target and share. A step must only change tensors in place."""
+def take_steps(step: Step, targets: Sequence[Target], schedule: Schedule, start: Gaussians[Tensor]) -> None:
+    """A step must only change tensors in place. `start` is what the first one will draw."""
     if cuda.runs_on(targets[0].pixels.device):
         with torch.cuda.device(targets[0].pixels.device):
-            _replay(step, targets, schedule, ENTRIES_PER_SPLAT * splats + 1)
+            _replay(step, targets, schedule, start)
     else:
         for view, share in schedule:
             step(targets[view], partial(render, camera=targets[view].camera), share)
 
 
-def _replay(step: Step, targets: Sequence[Target], schedule: Iterable[tuple[int, float]], room: int) -> None:
+def _replay(step: Step, targets: Sequence[Target], schedule: Schedule, start: Gaussians[Tensor]) -> None:
     device, targets = targets[0].pixels.device, Target.alike(targets)
     lenses = cuda.Lens.of([target.camera for target in targets], device)
     target, lens = targets[0].map(Tensor.clone), replace(lenses[0], numbers=lenses[0].numbers.clone())
-    share, needed = torch.zeros((), device=device), torch.zeros((), dtype=torch.int32, device=device)
+    needed = torch.stack([cuda.render(start, each, classic=False, room=1)[1] for each in lenses]).amax()
+    share, room = torch.zeros((), device=device), 0
 
     def draw(gaussians: Gaussians[Tensor]) -> Tensor:
         picture, entries = cuda.render(gaussians, lens, classic=False, room=room)
@@ -46,8 +48,8 @@ def _replay(step: Step, targets: Sequence[Target], schedule: Iterable[tuple[int,
 
     graph, work = None, partial(step, target, draw, share)
     for steps in batched(schedule, REPLAYS_AT_ONCE):  # noqa: B911
-        if int(needed) > CROWDED * room:
-            graph, room = None, 2 * int(needed)
+        if (entries := int(needed)) >= CROWDED * room:
+            graph, room = None, int(HEADROOM * entries) + 1
         for view, its_share in steps:
             sources = *targets[view].tensors, lenses[view].numbers
             for slot, source in zip((*target.tensors, lens.numbers), sources, strict=True):

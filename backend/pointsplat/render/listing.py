@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-TILE = 16  # pixels
+TILE = 8  # pixels; gsplat's usual 16 is slower with splats as small as ours
 SPARE_ROWS = 16  # of tiles below the picture, which share the entries that are left over
 
 
