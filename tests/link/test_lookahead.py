@@ -15,6 +15,7 @@ from pointsplat.preparation import prepare
 from pointsplat.quality import Quality
 from pointsplat.server import worker as worker_module
 from pointsplat.server.held_frame import HeldFrame
+from pointsplat.server.lookahead import Lookahead
 from pointsplat.server.schedule import Schedule
 from pointsplat.server.session import Session, Task
 from pointsplat.server.worker import Worker
@@ -34,7 +35,7 @@ def job(finished_job):
                     frame.add(change(shot) if (number, index) == (1003, 0) else shot, 0, decoder)
         for number, neighbours in (1001, {1002: 0.04}), (1002, {1001: -0.04, 1003: 0.04}), (1003, {1002: -0.04}):
             schedule.add(Task(session, Reconstruct(number, Quality.DRAFT, neighbours=neighbours), frames))
-        return schedule, Worker(Pipeline("cpu"), schedule, lambda *_: None)
+        return schedule, Worker(Pipeline("cpu"), schedule, Lookahead(0), lambda *_: None)
 
     return build
 
