@@ -14,6 +14,14 @@ ROOT = Path(__file__).parents[1]
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share fixtures, so they run in one process. So do all that write to build/."""
+    for item in items:
+        folder = item.path.parent.name
+        item.add_marker(pytest.mark.xdist_group("addon" if folder == "packaging" else folder))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Real captures and other people's files, which are not part of the repository."""
