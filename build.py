@@ -91,7 +91,7 @@ def test() -> None:
     python("-m", "ruff", "check")
     python("-m", "ruff", "format", "--check")
     python("-m", "mypy")
-    python("-m", "pytest", "--numprocesses=2", "--dist=loadgroup")
+    python("-m", "pytest", "--numprocesses=2", "--dist=loadgroup", "--no-loadscope-reorder")
 
 
 def gpu() -> None:
