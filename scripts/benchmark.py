@@ -14,7 +14,7 @@ import torch
 import typer
 
 from pointsplat.capture.capture import Capture, open_capture
-from pointsplat.device import choose_device
+from pointsplat.device import choose_device, has_bfloat16
 from pointsplat.evaluation.scores import compare, mean_scores
 from pointsplat.footage.decode import decode_frame
 from pointsplat.link.job import Job
@@ -91,7 +91,8 @@ def scores(gaussians: Gaussians, held_out: Path) -> str:
 def best_matmul_rate(device: torch.device) -> float:
     """FLOP a second, in whichever precision is faster."""
     side = 8192 if device.type == "cuda" else 2048
-    matrices = (torch.randn(side, side, device=device).to(dtype) for dtype in (torch.float32, torch.bfloat16))
+    dtypes = [torch.float32] + [torch.bfloat16] * has_bfloat16(device)  # emulated, it would take many minutes
+    matrices = (torch.randn(side, side, device=device).to(dtype) for dtype in dtypes)
     return 2 * side**3 / min(_best_seconds(partial(torch.mm, matrix, matrix), device) for matrix in matrices)
 
 

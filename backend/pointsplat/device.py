@@ -44,20 +44,20 @@ def _cuda_obstacle() -> str | None:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, enabled=_has_bfloat16(device))
+    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, enabled=has_bfloat16(device))
 
 
 def frozen[Network: nn.Module](network: Network, device: torch.device) -> Network:
     """On the device, with its layers' weights rounded once, as `mixed_precision` would round them at every use."""
     for layer in network.to(device).requires_grad_(False).modules():
         for weights in layer.parameters(recurse=False):
-            if _has_bfloat16(device) and (weights.ndim == 2 or isinstance(layer, nn.Linear)):
+            if has_bfloat16(device) and (weights.ndim == 2 or isinstance(layer, nn.Linear)):
                 weights.data = weights.bfloat16()
     return network
 
 
 @cache
-def _has_bfloat16(device: torch.device) -> bool:
+def has_bfloat16(device: torch.device) -> bool:
     """In hardware; emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
