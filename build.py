@@ -88,6 +88,7 @@ def test() -> None:
     """Run lint, types and tests."""
     require_libraries()
     setup()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process that a test starts would compile PyTorch's source
     python("-m", "ruff", "check")
     python("-m", "ruff", "format", "--check")
     python("-m", "mypy")
