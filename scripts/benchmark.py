@@ -14,7 +14,7 @@ import torch
 import typer
 
 from pointsplat.capture.capture import Capture, open_capture
-from pointsplat.device import choose_device, has_bfloat16
+from pointsplat.device import choose_device, frozen, has_bfloat16
 from pointsplat.evaluation.scores import compare, mean_scores
 from pointsplat.footage.decode import decode_frame
 from pointsplat.link.job import Job
@@ -99,7 +99,7 @@ def best_matmul_rate(device: torch.device) -> float:
 def authors_seconds(capture: Capture, device: torch.device) -> float:
     """From decoded views to Gaussians."""
     pipeline, views = Pipeline(str(device)), decode_frame(capture, capture.frames[0])
-    pipeline.model = Published(PAPER).to(device)
+    pipeline.model = frozen(Published(PAPER), device)
     return _best_seconds(lambda: pipeline.reconstruct(views, Quality.DRAFT), device)
 
 
