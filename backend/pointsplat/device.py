@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 import torch
+from numpy.typing import ArrayLike
 from torch import nn
 
 from pointsplat.errors import PointSplatError
@@ -41,6 +42,15 @@ def _cuda_obstacle() -> str | None:
     major, minor = torch.cuda.get_device_capability()
     oldest = min((int(number) for number in re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list()))), default=0)
     return f"the {torch.cuda.get_device_name()} is too old for this PyTorch" if 10 * major + minor < oldest else None
+
+
+def like(tensor: torch.Tensor, values: ArrayLike) -> torch.Tensor:
+    """As `tensor.new_tensor(values)`, which on CUDA would first wait for all work to end."""
+    return upload(torch.tensor(values, dtype=tensor.dtype), tensor.device)
+
+
+def upload(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    return tensor.to(device, non_blocking=device.type == "cuda")  # CUDA copies it aside at once, and Metal does not
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

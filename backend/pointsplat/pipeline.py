@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pointsplat.capture.camera import Matrix
 from pointsplat.capture.layout import find_up, turn_upright
-from pointsplat.device import choose_device, frozen
+from pointsplat.device import choose_device, frozen, like
 from pointsplat.footage.atlas import Atlas, EmptyHull
 from pointsplat.footage.motion import Neighbour
 from pointsplat.footage.view import View
@@ -94,19 +94,19 @@ class Pipeline:
 
     def complete(
         self,
-        preparing: Callable[[], Prepared],
+        frame: Prepared | Callable[[], Prepared],
         quality: Quality,
         report: OnProgress,
         notify: Callable[[str], None],
         constants: Constants | None,
         stage: Matrix | None,
     ) -> Gaussians[np.ndarray]:
-        """As `reconstruct`, for a caller that may have begun preparing the frame earlier."""
+        """As `reconstruct`, for a caller that may have prepared the frame earlier."""
         recipe = RECIPES[quality]
         share = 1 / (1 + recipe.steps / 50)  # of the time, that comes before refinement
         report("preparing", 0.0)
         try:
-            frame = preparing()
+            frame = frame() if callable(frame) else frame
             for notice in frame.notices:
                 notify(notice)
             with torch.inference_mode(not recipe.steps):  # cheaper, but refinement could not use its tensors
@@ -160,7 +160,7 @@ class Pipeline:
 def _gains(atlas: Atlas, constants: Constants | None) -> Tensor | None:
     if constants is None:
         return None
-    return atlas.outline.new_tensor([constants.cameras.get(c.name, Correction()).gain for c in atlas.cameras])
+    return like(atlas.outline, [constants.cameras.get(c.name, Correction()).gain for c in atlas.cameras])
 
 
 def _carve(atlas: Atlas, turn: float, detail: float, constants: Constants | None, stage: Matrix | None) -> Field:

@@ -14,9 +14,12 @@ from pointsplat.pipeline import Pipeline
 from pointsplat.preparation import prepare
 from pointsplat.quality import Quality
 from pointsplat.server import worker as worker_module
+from pointsplat.server.deputy import Deputy
 from pointsplat.server.held_frame import HeldFrame
 from pointsplat.server.lookahead import Lookahead
+from pointsplat.server.remote_pipeline import RemotePipeline
 from pointsplat.server.schedule import Schedule
+from pointsplat.server.server import open_pipeline
 from pointsplat.server.session import Session, Task
 from pointsplat.server.worker import Worker
 
@@ -25,7 +28,7 @@ from pointsplat.server.worker import Worker
 def job(finished_job):
     """A worker, with tasks for three frames of which the first shot of the last may be changed."""
 
-    def build(change=lambda shot: shot):
+    def build(change=lambda shot: shot, pipeline=None):
         capture, session, schedule = finished_job.capture, Session(b"", ""), Schedule()
         frames = {number: HeldFrame(thumbnails=False) for number in (1001, 1002, 1003)}
         with ThreadPoolExecutor(1) as decoder:
@@ -35,7 +38,7 @@ def job(finished_job):
                     frame.add(change(shot) if (number, index) == (1003, 0) else shot, 0, decoder)
         for number, neighbours in (1001, {1002: 0.04}), (1002, {1001: -0.04, 1003: 0.04}), (1003, {1002: -0.04}):
             schedule.add(Task(session, Reconstruct(number, Quality.DRAFT, neighbours=neighbours), frames))
-        return schedule, Worker(Pipeline("cpu"), schedule, Lookahead(0), lambda *_: None)
+        return schedule, Worker(pipeline or Pipeline("cpu"), schedule, Lookahead(0), lambda *_: None)
 
     return build
 
@@ -83,3 +86,20 @@ def test_a_neighbour_that_needs_masks_is_waited_for_and_not_left_out(job, thread
 
     assert [type(answer) for answer in answers(*job(plated))] == [Finished] * 3
     assert sorted(threads) == [False, True, True]
+
+
+def test_a_pipeline_in_its_own_process_drafts_ahead_and_its_death_ends_the_backend(job, monkeypatch):
+    def watched(*arguments):
+        in_turn.append(threading.current_thread() is threading.main_thread())
+        return complete(*arguments)
+
+    deputy, in_turn, complete = Deputy(RemotePipeline.__module__), [], RemotePipeline.complete
+    monkeypatch.setattr(RemotePipeline, "complete", watched)
+    remote = RemotePipeline(deputy, "cpu", None)
+    for ours, local in zip(answers(*job(pipeline=remote)), answers(*job()), strict=True):
+        np.testing.assert_allclose(ours.gaussians.means, local.gaussians.means, atol=1e-5)
+        assert ours.seconds["tightening"] > 0
+    assert sorted(in_turn) == [False, False, True]
+    assert isinstance(open_pipeline("cpu", None, deputy), Pipeline)  # which lets the deputy go
+    with pytest.raises(SystemExit):
+        next(answers(*job(pipeline=remote)))

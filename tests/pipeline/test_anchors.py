@@ -90,7 +90,7 @@ def test_colours_come_from_the_views_that_see_them_at_one_exposure(ring, photogr
 
 def test_quaternions_agree_with_scipy():
     first, second = Rotation.random(50, rng=2), Rotation.random(50, rng=3)
-    a, b = (torch.cat([rotations.from_matrix(torch.tensor(m).float()) for m in r.as_matrix()]) for r in (first, second))
+    a, b = (torch.cat([torch.tensor(rotations.from_matrix(m)).float() for m in r.as_matrix()]) for r in (first, second))
     vectors = torch.tensor(first.apply([0, 0, 1])).float()
     turned = rotations.rotate(rotations.compose(b, a), vectors)
     assert turned.numpy() == pytest.approx((second * first).apply(vectors.numpy()), abs=1e-5)

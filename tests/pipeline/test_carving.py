@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from pointsplat.errors import PointSplatError
@@ -11,6 +12,7 @@ from pointsplat.footage.outline import outline_distances
 from pointsplat.geometry.carving import carve
 from pointsplat.geometry.field import Field, Grid, sample
 from pointsplat.geometry.phantoms import without_islands
+from pointsplat.geometry.pieces import pieces_of
 from pointsplat.geometry.restoring import with_what_masks_need
 
 BODY, HAND = (0, 0, 1, 0.4), (0.55, 0.1, 1.3, 0.12)
@@ -120,3 +122,9 @@ def test_a_doubled_field_is_the_interpolated_one(device):
     fine = Field(Grid(np.eye(3), np.zeros(3), 1.0), *volumes).doubled()
     expected = 2 * torch.nn.functional.interpolate(volumes[None], (9, 5, 7), mode="trilinear", align_corners=True)[0]
     torch.testing.assert_close(torch.stack([fine.distances, fine.doubt]), expected)
+
+
+@pytest.mark.parametrize("filled", [0.0, 0.1, 0.3, 0.6])
+def test_pieces_are_those_that_scipy_finds(filled):
+    solid = np.random.default_rng(0).random((17, 12, 23)) < filled
+    np.testing.assert_array_equal(pieces_of(np.argwhere(solid)), ndimage.label(solid)[0][solid] - 1)

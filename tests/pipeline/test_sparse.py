@@ -29,7 +29,7 @@ def test_sparse_convolution_equals_a_dense_one(device, width, dtype):
 def test_each_voxel_has_its_own_corner_of_its_parent():
     torch.manual_seed(0)
     voxels = (torch.rand(9, 12, 7) < 0.2).nonzero()
-    octants, parents = pyramid(voxels, 2)[0].octants, (voxels // 2).unique(dim=0)
+    octants, parents = pyramid(voxels, 2)[0].octants - 1, (voxels // 2).unique(dim=0)
     corners = octants[:, None] >> torch.tensor([2, 1, 0]) & 1
     assert torch.equal(2 * parents[octants // 8] + corners, voxels)
 

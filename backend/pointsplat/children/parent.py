@@ -7,10 +7,14 @@ from threading import Thread
 
 def exit_with_parent(clean_up: Callable[[], object] = lambda: None) -> None:
     """Ends this process when its stdin closes, which every system does for a parent that ends or is killed."""
+    Thread(target=_exit_at_end_of, args=(take_stdin(), clean_up), name="parent", daemon=True).start()
+
+
+def take_stdin() -> int:
+    """On Windows, loading a DLL hangs while another thread is reading from the standard input itself."""
     pipe = os.dup(0)
-    # On Windows, loading a DLL hangs while another thread is reading from the standard input itself.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    Thread(target=_exit_at_end_of, args=(pipe, clean_up), name="parent", daemon=True).start()
+    return pipe
 
 
 def _exit_at_end_of(pipe: int, clean_up: Callable[[], object]) -> None:

@@ -10,7 +10,9 @@ import torch
 from torch import Tensor
 
 from pointsplat.capture.camera import Camera
+from pointsplat.capture.layout import Vector, meeting_point
 from pointsplat.capture.limits import MIN_CAMERAS
+from pointsplat.device import upload
 from pointsplat.errors import PointSplatError
 from pointsplat.footage.outline import outline_distances
 from pointsplat.footage.view import Box, View
@@ -35,6 +37,7 @@ class Atlas:
     """P counts the pixels of each view's crop around the subject, M those on the subject or its rim."""
 
     cameras: tuple[Camera, ...]
+    middle: Vector  # where their views of the subject meet
     crops: Tensor  # [V, 7] int32
     outline: Tensor  # [P], signed distance to the mask's edge, in pixels
     rows: Tensor  # [P] int32, the pixel's place among the M, or -1
@@ -61,11 +64,11 @@ class Atlas:
             np.column_stack([owners, np.vstack(pixels)]),
             np.vstack(colours),
         )
-        return Atlas(cameras, *map(torch.from_numpy, arrays))
+        return Atlas(cameras, _middle(cameras, boxes), *map(torch.from_numpy, arrays))
 
     def to(self, device: torch.device) -> "Atlas":
-        cameras, *tensors = vars(self).values()
-        return Atlas(cameras, *(tensor.to(device) for tensor in tensors))
+        cameras, middle, *tensors = vars(self).values()
+        return Atlas(cameras, middle, *(upload(tensor, device) for tensor in tensors))
 
     def rows_at(self, view: Tensor, x: Tensor, y: Tensor) -> Tensor:
         """The rows of frame pixels, or -1 off the subject. The arguments broadcast together."""
@@ -73,6 +76,14 @@ class Atlas:
         x, y = x - crop[..., LEFT], y - crop[..., TOP]
         inside = (x >= 0) & (x < crop[..., WIDTH]) & (y >= 0) & (y < crop[..., HEIGHT])
         return torch.where(inside, self.rows[(crop[..., START] + y * crop[..., WIDTH] + x) * inside], -1)
+
+
+def _middle(cameras: Sequence[Camera], boxes: Sequence[Box]) -> Vector:
+    rays = []
+    for camera, (left, top, width, height) in zip(cameras, boxes, strict=True):
+        x, y = left + width / 2, top + height / 2
+        rays.append(camera.to_world[:3, :3] @ [(x - camera.cx) / camera.fx, (y - camera.cy) / camera.fy, 1])
+    return meeting_point(np.array([camera.position for camera in cameras]), np.array(rays))
 
 
 def _page(view: View, views: int) -> tuple[Camera, Box, np.ndarray, np.ndarray, np.ndarray]:

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from pointsplat.device import like
 from pointsplat.footage.atlas import Atlas, EmptyHull
 from pointsplat.geometry.carving import EMPTY_HULL, resampled
 from pointsplat.geometry.field import Field, sample, slopes
@@ -61,7 +63,7 @@ def cast_anchors(atlas: Atlas, field: Field, budget: int, side: float | None = N
         spacing *= WIDENING ** math.ceil(math.log(len(sites) / budget, WIDENING**2))
     if len(sites) == 0:
         raise EmptyHull(EMPTY_HULL)
-    wrap = sites.new_tensor(np.ceil(field.grid.first_voxel / spacing) % PERIOD)
+    wrap = like(sites, np.ceil(field.grid.first_voxel / spacing) % PERIOD)
     sites = sites[z_order(sites + wrap)]
     points = _onto_surface(field, _site_points(field, sites, spacing))
     normals = F.normalize(slopes(field.distances, points), dim=1)
@@ -82,7 +84,7 @@ def _surface_sites(field: Field, near: Tensor, spacing: float) -> Tensor:
 
 
 def _site_points(field: Field, sites: Tensor, spacing: float) -> Tensor:
-    return sites * spacing + field.distances.new_tensor(-field.grid.first_voxel % spacing)
+    return sites * spacing + like(field.distances, -field.grid.first_voxel % spacing)
 
 
 def _onto_surface(field: Field, points: Tensor) -> Tensor:
@@ -92,7 +94,12 @@ def _onto_surface(field: Field, points: Tensor) -> Tensor:
 
 def z_order(sites: Tensor) -> Tensor:
     """The order [N] of non-negative sites [N, 3] along a Morton curve."""
-    values, bits = torch.arange(1 << 13, device=sites.device), torch.arange(13, device=sites.device)
-    spread = ((values[:, None] >> bits & 1) << 3 * bits).sum(1)
-    x, y, z = spread[sites.clamp(0, len(values) - 1)].T
+    spread = _spread_bits(sites.device)
+    x, y, z = spread[sites.clamp(0, len(spread) - 1)].T
     return (x << 2 | y << 1 | z).argsort(stable=True)
+
+
+@cache
+def _spread_bits(device: torch.device) -> Tensor:
+    values, bits = torch.arange(1 << 13, device=device), torch.arange(13, device=device)
+    return ((values[:, None] >> bits & 1) << 3 * bits).sum(1)

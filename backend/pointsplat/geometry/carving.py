@@ -9,9 +9,10 @@ from numba import prange
 from torch import Tensor
 
 from pointsplat.capture.camera import Matrix
-from pointsplat.capture.layout import find_up, meeting_point, turn_upright
+from pointsplat.capture.layout import find_up, turn_upright
+from pointsplat.device import like
 from pointsplat.errors import PointSplatError
-from pointsplat.footage.atlas import HEIGHT, LEFT, TOP, WIDTH, Atlas, EmptyHull
+from pointsplat.footage.atlas import Atlas, EmptyHull
 from pointsplat.geometry.field import Field, Grid, eighths_of
 from pointsplat.geometry.phantoms import ghosts
 from pointsplat.geometry.silhouettes import judge
@@ -94,13 +95,9 @@ def _search(atlas: Atlas, grid: Grid, stage: Matrix | None) -> tuple[Grid, Tenso
 
 
 def _rig_grid(atlas: Atlas, upright: Matrix) -> Grid:
-    """An upright cube that reaches every camera from the point where their views of the subject meet."""
-    positions, rays = np.array([camera.position for camera in atlas.cameras]), []
-    for camera, crop in zip(atlas.cameras, atlas.crops.tolist(), strict=True):
-        x, y = crop[LEFT] + crop[WIDTH] / 2, crop[TOP] + crop[HEIGHT] / 2
-        rays.append(camera.to_world[:3, :3] @ [(x - camera.cx) / camera.fx, (y - camera.cy) / camera.fy, 1])
-    centre = meeting_point(positions, np.array(rays))
-    reach = float(np.linalg.norm(positions - centre, axis=1).max())
+    """An upright cube that reaches every camera from the subject."""
+    centre = atlas.middle
+    reach = float(np.linalg.norm([camera.position - centre for camera in atlas.cameras], axis=1).max())
     if reach == 0:
         raise PointSplatError("All cameras stand in the same place: check the calibration.")
     return Grid(upright.T, centre - upright.T @ np.full(3, reach), 2 * reach / (SEARCH_CELLS - 1))
@@ -117,7 +114,7 @@ def _staged(distances: Tensor, grid: Grid, points: Tensor, stage: Matrix | None)
     """Distances [N] to a solid, as those to its part inside the stage's box."""
     if stage is None:
         return distances
-    to_cube = points.new_tensor((np.linalg.inv(stage) @ grid.to_world)[:3])
+    to_cube = like(points, (np.linalg.inv(stage) @ grid.to_world)[:3])
     beyond = (torch.addmm(to_cube[:, 3], points, to_cube[:, :3].T).abs() - 1) / to_cube[:, :3].norm(dim=1)
     return distances.maximum(beyond.amax(1))
 

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from pointsplat.device import like
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.anchors import Anchors
 from pointsplat.geometry.sightings import FACING, OUTLINE, PIXEL, PRESENT, SOLID
@@ -81,6 +82,6 @@ def _surroundings(anchors: Anchors, weighted: Tensor, trust: Tensor) -> Tensor:
     for level in reversed(levels):
         wider = F.interpolate(filled, scale_factor=2.0, mode="trilinear")
         filled = level + 0.01 * wider[:, :, : level.shape[2], : level.shape[3], : level.shape[4]]
-    places = (anchors.points / cell / anchors.points.new_tensor(shape) * 2 - 1).flip(1)
+    places = (anchors.points / cell / like(anchors.points, shape) * 2 - 1).flip(1)
     found = F.grid_sample(filled, places[None, None, None], align_corners=False)[0, :, 0, 0].T
     return found[:, :3] / found[:, 3:].clamp(min=1e-30)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from pointsplat.device import like
 from pointsplat.geometry import rotations
 from pointsplat.geometry.anchors import Anchors
 from pointsplat.splats.gaussians import SH_DC, Gaussians
@@ -41,10 +42,10 @@ def discs(anchors: Anchors, colours: Tensor) -> Gaussians[Tensor]:
     # The lattice is sparser on a surface that runs across its axes.
     spacing = anchors.world_spacing * anchors.normals.abs().amax(1, keepdim=True).clamp(min=0.5).rsqrt()
     undercoat = (anchors.layers == 0)[:, None]
-    to_world = rotations.from_matrix(points.new_tensor(grid.rotation))
+    to_world = like(points, rotations.from_matrix(grid.rotation))
     return Gaussians(
         grid.world_points(points - UNDERCOAT_DEPTH * anchors.spacing * undercoat * anchors.normals),
-        torch.where(undercoat, UNDERCOAT_WIDTH * spacing, spacing) * points.new_tensor(DISC_SHAPE),
+        torch.where(undercoat, UNDERCOAT_WIDTH * spacing, spacing) * like(points, DISC_SHAPE),
         rotations.compose(to_world, rotations.facing(anchors.normals)),
         points.new_full((len(points),), DISC_OPACITY),
         (colours[:, None] - 0.5) / SH_DC,

@@ -9,6 +9,7 @@ from numba import prange
 from numpy.typing import NDArray
 from torch import Tensor
 
+from pointsplat.device import like
 from pointsplat.kernels.jit import inline
 from pointsplat.kernels.portable import HALF, ONE, ZERO, Kernel
 
@@ -25,7 +26,9 @@ class Grid:
 
     @property
     def to_world(self) -> NDArray[np.float64]:
-        return np.vstack([np.column_stack([self.rotation * self.voxel, self.origin]), [0, 0, 0, 1]])
+        matrix = np.eye(4)
+        matrix[:3, :3], matrix[:3, 3] = self.rotation * self.voxel, self.origin
+        return matrix
 
     @property
     def first_voxel(self) -> NDArray[np.float64]:
@@ -46,12 +49,12 @@ class Grid:
 
     def world_points(self, points: Tensor) -> Tensor:
         """Grid points [N, 3] in the world."""
-        matrix = points.new_tensor(self.to_world[:3])
+        matrix = like(points, self.to_world[:3])
         return torch.addmm(matrix[:, 3], points, matrix[:, :3].T)
 
     def grid_points(self, points: Tensor) -> Tensor:
         """World points [N, 3] in the grid."""
-        return (points - points.new_tensor(self.origin)) @ points.new_tensor(self.rotation / self.voxel)
+        return (points - like(points, self.origin)) @ like(points, self.rotation / self.voxel)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +68,7 @@ class Field:
 
     def voxels_in(self, cells: Tensor) -> Tensor:
         """The voxels [8 * N, 3] in cells [N, 3] that are twice as wide. Those past the far sides repeat the last."""
-        return eighths_of(cells).minimum(cells.new_tensor(self.distances.shape) - 1)
+        return eighths_of(cells).minimum(like(cells, self.distances.shape) - 1)
 
     def doubled(self) -> "Field":
         """The same solid on voxels half as wide."""
@@ -82,7 +85,7 @@ class Field:
 
 def eighths_of(cells: Tensor) -> Tensor:
     """Cells [N, 3] as those [8 * N, 3] of a grid twice as fine."""
-    return (2 * cells[:, None] + torch.ones(2, 2, 2, device=cells.device).nonzero()).flatten(0, 1)
+    return (2 * cells[:, None] + like(cells, list(np.ndindex(2, 2, 2)))).flatten(0, 1)
 
 
 def averaged(fields: Sequence[Field]) -> Field:

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 import torch.nn.functional as F
-from scipy import ndimage
 from torch import Tensor
 
 from pointsplat.capture.limits import MIN_CAMERAS
+from pointsplat.device import like
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Field, Grid
+from pointsplat.geometry.pieces import pieces_of
 from pointsplat.geometry.tiles import tilings
 
 GHOST_SHARE = 0.5  # of the witnesses that another point on the same ray has
@@ -32,15 +34,16 @@ def without_islands(atlas: Atlas, field: Field) -> Field:
     solid = solid[::2] | solid[1::2]
     solid = solid[:, ::2] | solid[:, 1::2]
     solid = solid[..., ::2] | solid[..., 1::2]
-    labels, count = ndimage.label(solid.cpu().numpy())
-    if count < 2:
+    cells = solid.nonzero()
+    labels = pieces_of(cells.cpu().numpy())
+    if not labels.any():
         return field
-    cells, pieces = solid.nonzero(), torch.from_numpy(labels).to(solid.device)[solid]
-    grid, sizes = field.grid.rebased(torch.full((3,), 0.5), 2), pieces.bincount()
+    pieces, sizes = like(cells, labels), like(cells, np.bincount(labels))
+    grid = field.grid.rebased(torch.full((3,), 0.5), 2)
     needed = _views_that_need(atlas, grid, cells.float(), sizes[pieces], ISLAND_SHARE)
-    islands = cells[(pieces.bincount(needed) < ISLAND_VIEWS * sizes)[pieces]]
+    islands = cells[(torch.zeros_like(sizes).index_add_(0, pieces, needed) < ISLAND_VIEWS * sizes)[pieces]]
     voxels = field.voxels_in(islands)
-    return replace(field, distances=field.distances.index_put(voxels.unbind(1), field.distances.new_tensor(2.0)))
+    return replace(field, distances=field.distances.index_put(voxels.unbind(1), like(field.distances, 2.0)))
 
 
 def _views_that_need(atlas: Atlas, grid: Grid, points: Tensor, claims: Tensor, share: float) -> Tensor:

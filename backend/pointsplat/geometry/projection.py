@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pointsplat.capture.camera import Camera
+from pointsplat.device import upload
 from pointsplat.footage.atlas import FRAME_HEIGHT, FRAME_WIDTH, HEIGHT, LEFT, START, TOP, WIDTH
 from pointsplat.geometry.field import Grid, straddle
 from pointsplat.kernels.jit import inline
@@ -24,11 +25,18 @@ NEAREST = single(1e-6)  # voxels from a camera
 @lru_cache(4)
 def lenses_of(cameras: tuple[Camera, ...], grid: Grid, device: torch.device) -> Tensor:
     """[V, 4, 4]: each camera's projection of grid points, over a row with its centre and focal length."""
-    poses = grid.pose_of(np.array([camera.to_world for camera in cameras]))
+    projections, centres, focals = _rig(cameras)
+    last_rows = np.column_stack([(centres - grid.origin) @ grid.rotation / grid.voxel, focals])
+    lenses = np.concatenate([projections @ grid.to_world / grid.voxel, last_rows[:, None]], 1, dtype=np.float32)
+    return upload(torch.from_numpy(lenses), device)
+
+
+@lru_cache(2)
+def _rig(cameras: tuple[Camera, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cameras' projections of world points [V, 3, 4], centres [V, 3] and focal lengths [V]."""
+    poses = np.array([camera.to_world for camera in cameras])
     intrinsics = np.array([[[c.fx, 0, c.cx], [0, c.fy, c.cy], [0, 0, 1]] for c in cameras])
-    centres = np.column_stack([poses[:, :3, 3], np.sqrt(intrinsics[:, 0, 0] * intrinsics[:, 1, 1])])
-    lenses = np.concatenate([intrinsics @ np.linalg.inv(poses)[:, :3], centres[:, None]], 1, dtype=np.float32)
-    return torch.from_numpy(lenses).to(device)
+    return intrinsics @ np.linalg.inv(poses)[:, :3], poses[:, :3, 3], np.sqrt([c.fx * c.fy for c in cameras])
 
 
 @inline

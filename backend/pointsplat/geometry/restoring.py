@@ -5,6 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from pointsplat.device import like
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Field
 from pointsplat.geometry.silhouettes import judge
@@ -31,7 +32,7 @@ def with_what_masks_need(atlas: Atlas, hull: Field, surface: Field) -> Field:
 def _around_crowds(cells: Tensor, shape: torch.Size) -> Tensor:
     """The cells of a grid that lie within two of a crowded one of `cells` [N, 3]."""
     marks = cells.new_zeros([side + 4 for side in shape], dtype=torch.bool)
-    flat, strides = marks.view(-1), cells.new_tensor(marks.stride())
+    flat, strides = marks.view(-1), like(cells, marks.stride())
     places, steps = ((voxels * strides).sum(1).int() for voxels in (cells + 2, marks.new_ones(5, 5, 5).nonzero() - 2))
     flat[places] = True
     crowded = places[flat[places[:, None] + steps].sum(1) >= LEAST_CROWD]

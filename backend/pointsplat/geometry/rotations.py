@@ -1,7 +1,9 @@
 """Quaternions, as w, x, y, z."""
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 
@@ -29,9 +31,6 @@ def from_vector(vectors: Tensor) -> Tensor:
     return F.normalize(F.pad(vectors, (1, 0), value=1.0), dim=1)
 
 
-def from_matrix(matrix: Tensor) -> Tensor:
-    """The rotation [1, 4] of a matrix [3, 3]: the largest row of the quaternion's outer product."""
-    trace, twist = matrix.trace()[None], (matrix - matrix.T)[[2, 0, 1], [1, 2, 0]]
-    lower = matrix + matrix.T + (1 - trace) * torch.eye(3, device=matrix.device)
-    outer = torch.vstack([torch.cat([1 + trace, twist]), torch.column_stack([twist, lower])])
-    return F.normalize(outer[outer.diagonal().argmax(0, keepdim=True)], dim=1)
+def from_matrix(matrix: np.ndarray) -> np.ndarray:
+    """The rotation [1, 4] of a matrix [3, 3]."""
+    return Rotation.from_matrix(matrix).as_quat(scalar_first=True)[None]

@@ -8,6 +8,7 @@ from numba import prange
 from torch import Tensor
 
 from pointsplat.capture.limits import MIN_CAMERAS
+from pointsplat.device import like
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Grid
 from pointsplat.geometry.projection import Floats, Ints, frame_clearance, lenses_of, outline_distance, project
@@ -32,7 +33,7 @@ class Verdicts:
         """[N], the signed distance to the hull, once the harshest masks are overruled."""
         first, *more = WITNESSES_PER_PARDON
         first = max(min(first, self.cameras), MIN_CAMERAS + 1)  # a small rig gets its pardon where all of it sees
-        pardons = torch.bucketize(self.witnesses, self.witnesses.new_tensor([first, *more]), right=True)
+        pardons = torch.bucketize(self.witnesses, like(self.witnesses, [first, *more]), right=True)
         distances = self.distances.gather(1, pardons[:, None])[:, 0]
         return torch.where(self.witnesses >= MIN_CAMERAS, distances, float(FAR))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from pointsplat.device import like
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Grid
 from pointsplat.geometry.projection import lenses_of
@@ -31,7 +32,7 @@ class Tiling:
 
 def tilings(atlas: Atlas, grid: Grid, points: Tensor) -> Iterator[Tiling]:
     """Of grid points [N, 3], for a batch of cameras at a time."""
-    frames = points.new_tensor([[[camera.width], [camera.height]] for camera in atlas.cameras])
+    frames = like(points, [[[camera.width], [camera.height]] for camera in atlas.cameras])
     columns, rows = (max(getattr(camera, side) for camera in atlas.cameras) // 2 + 1 for side in ("width", "height"))
     batch = max(PAIRS_AT_ONCE[points.device.type] // max(len(points), columns * rows), 1)
     rig = lenses_of(atlas.cameras, grid, points.device)

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from pointsplat.device import like
 from pointsplat.footage.flows import Flows
 from pointsplat.geometry.anchors import Anchors
 from pointsplat.geometry.projection import lenses_of
@@ -21,7 +22,7 @@ def velocities(anchors: Anchors, trust: Tensor, flows: Flows) -> Tensor:
     regions = equations.view(-1, REGION, 3, 4).sum(1).repeat_interleave(REGION // PATCH, 0)
     left, right = (equations.view(-1, PATCH, 3, 4).sum(1) + REGION_WEIGHT * regions).split(3, 2)
     left.diagonal(dim1=1, dim2=2).add_(0.01 * left.diagonal(dim1=1, dim2=2).sum(1, keepdim=True) + 1e-12)
-    found = torch.linalg.solve_ex(left, right).result[..., 0] @ trust.new_tensor(anchors.field.grid.to_world[:3, :3].T)
+    found = torch.linalg.solve_ex(left, right).result[..., 0] @ like(trust, anchors.field.grid.to_world[:3, :3].T)
     return found.repeat_interleave(STRIDE * PATCH, 0)[: len(trust)]
 
 

@@ -1,6 +1,5 @@
 """One loop, written once, compiled for the CPU's cores or for CUDA."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -15,8 +14,6 @@ from torch import Tensor
 
 from pointsplat.kernels import lanes, one_lane
 from pointsplat.kernels.jit import kernel
-
-CUDA_LAUNCH = (2048, 128)  # blocks and threads; each thread strides over its share of the loop
 
 # A plain literal would turn the arithmetic around it into float64, which most GPUs run many times slower.
 single: Any = np.float32  # for constants, which the kernels' annotations count as floats
@@ -45,27 +42,14 @@ class Kernel:
             output.copy_(result)
 
     def _launch(self, arguments: Sequence[Tensor | float], device: torch.device) -> None:
-        """Left to work out each tensor's type and stream, numba would take longer than the kernel does."""
-        from cuda.core.utils import StridedMemoryView
-        from numba import cuda
+        kinds = device, *[(a.dtype, a.ndim) if isinstance(a, Tensor) else type(a) for a in arguments]
+        if kinds not in self._on_cuda:
+            from pointsplat.kernels import cuda
 
-        kinds = tuple((a.dtype, a.ndim) if isinstance(a, Tensor) else type(a) for a in arguments)
-        views = (StridedMemoryView.from_dlpack(a, stream_ptr=-1) if isinstance(a, Tensor) else a for a in arguments)
-        with cuda.gpus[device.index]:
-            if kinds not in self._on_cuda:
-                self._on_cuda[kinds] = _compiled_for_cuda(self.loop, arguments)
-            self._on_cuda[kinds](*views)
-
-
-def _compiled_for_cuda(loop: Callable[..., None], arguments: Sequence[Tensor | float]) -> Callable[..., None]:
-    from numba import cuda
-
-    share = cuda.jit(device=True)(lambda count: range(cuda.grid(1), count, cuda.gridsize(1)))  # type: ignore[call-arg]
-    loop = in_one_lane(loop, prange=share)
-    loop.__qualname__ += "_on_cuda"  # which names its cache
-    likes = (torch.empty([0] * a.ndim, dtype=a.dtype).numpy() if isinstance(a, Tensor) else a for a in arguments)
-    with warnings.catch_warnings(action="ignore"):
-        return cuda.jit(tuple(map(numba.typeof, likes)), fastmath=True, cache=True)(loop)[CUDA_LAUNCH]
+            loop = in_one_lane(self.loop, prange=cuda.share)
+            loop.__qualname__ += "_on_cuda"  # which names its cache
+            self._on_cuda[kinds] = cuda.compiled(loop, arguments, device)
+        self._on_cuda[kinds](arguments)
 
 
 def in_one_lane(function: Callable[..., Any], **replaced: object) -> Callable[..., Any]:

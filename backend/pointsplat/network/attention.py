@@ -1,33 +1,37 @@
 """Transformer layers, over all tokens or within groups of them."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from pointsplat.device import upload
+
+GROUP_STEP = 32  # tokens; groups are padded to a multiple, so that a take's frames share a shape
 WAVELENGTHS = (8.0, 512.0)  # of the rotary encoding, in voxels
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """G groups of consecutive tokens, padded to the longest, L."""
+    """G groups of consecutive tokens, padded to one length, L."""
 
     members: Tensor  # [G, L]
     real: Tensor  # [G, L], false for padding
     places: Tensor  # [N], where each token is among the G * L
 
     @staticmethod
-    def of(labels: Tensor) -> "Groups":
+    def of(labels: np.ndarray, device: torch.device) -> "Groups":
         """From each token's group [N], in rising order."""
-        sizes = labels.unique_consecutive(return_counts=True)[1]
-        steps = torch.arange(int(sizes.max()), device=labels.device)
-        real = steps < sizes[:, None]
-        return Groups(((sizes.cumsum(0) - sizes)[:, None] + steps) * real, real, real.flatten().nonzero()[:, 0])
+        sizes = np.bincount(labels)
+        sizes = sizes[sizes > 0, None]
+        steps = np.arange(math.ceil(sizes.max() / GROUP_STEP) * GROUP_STEP)
+        real = steps < sizes
+        arrays = (sizes.cumsum(0) - sizes + steps) * real, real, np.flatnonzero(real)
+        return Groups(*(upload(torch.from_numpy(array), device) for array in arrays))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +42,17 @@ class Sample:
     log_weights: Tensor  # [S], of how many tokens each stands for
 
     @staticmethod
-    def of(counts: Sequence[int], limit: int, device: torch.device) -> "Sample":
-        """At most `limit`, evenly spread, from each of the runs of tokens that `counts` measures."""
-        members, weights = [], []
-        for start, count in zip(accumulate([0, *counts]), counts, strict=False):
-            step = max(count / limit, 1)
-            members.append(start + ((torch.arange(min(count, limit), device=device) + 0.5) * step).long())
-            weights.append(torch.full(members[-1].shape, math.log(step), device=device))
-        return Sample(torch.cat(members), torch.cat(weights))
+    def of(count: int, limit: int, device: torch.device) -> "Sample":
+        """At most `limit` of `count` tokens, evenly spread."""
+        step, size = max(count / limit, 1), min(count, limit)
+        members = ((torch.arange(size, device=device) + 0.5) * step).long()
+        return Sample(members, torch.full((size,), math.log(step), device=device))
+
+    def followed_by(self, other: "Sample", start: int) -> "Sample":
+        """With that of the tokens from `start` on."""
+        return Sample(
+            torch.cat([self.members, other.members + start]), torch.cat([self.log_weights, other.log_weights])
+        )
 
 
 def rotary_phases(positions: Tensor, head_width: int) -> Tensor:

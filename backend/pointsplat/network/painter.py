@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from pointsplat.device import mixed_precision
+from pointsplat.device import like, mixed_precision
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry import rotations
 from pointsplat.geometry.anchors import VIEWS_PER_ANCHOR, Anchors
@@ -15,13 +15,15 @@ from pointsplat.geometry.colouring import Colouring
 from pointsplat.geometry.discs import Residuals, discs
 from pointsplat.geometry.field import sample
 from pointsplat.geometry.sightings import DIRECTION
+from pointsplat.kernels.graphs import replayed
 from pointsplat.network.evidence import RAY_WIDTH, SILHOUETTE_WIDTH, ray_features, silhouette_features
 from pointsplat.network.pixels import PIXEL_WIDTH, PixelEncoder, Pixels, look_up
 from pointsplat.network.pointwise import linear_of_parts
 from pointsplat.network.tokens import Patches, plucker, sample_patches
 from pointsplat.network.transformer import (
+    ImageTokens,
     PointImageTransformer,
-    Tokens,
+    PointTokens,
     TransformerConfig,
     in_tokens,
 )
@@ -43,7 +45,8 @@ class Canvas:
     colouring: Colouring
     start: Gaussians[Tensor]
     brought: Tensor  # [N, BROUGHT_WIDTH]
-    tokens: Tokens
+    tokens: PointTokens
+    images: ImageTokens
 
 
 class Painter(nn.Module):
@@ -71,27 +74,38 @@ class Painter(nn.Module):
         unit_frame = anchors.field.grid.rebased(middle, VOXELS_PER_UNIT)
         patches = sample_patches(atlas, unit_frame, config.patch, config.image_tokens, middle.new_full((3,), 0.5))
         centres = in_tokens(anchors.points).mean(1)
-        positions = torch.cat([centres, _patch_positions(patches, anchors, colouring)])
-        roles = in_tokens(anchors.sites.new_tensor(ROLES)[anchors.layers, None])[..., 0]
-        tokens = Tokens((centres - middle) / VOXELS_PER_UNIT, patches.values, patches.places[:, 0], positions, roles)
+        roles = in_tokens(like(anchors.sites, ROLES)[anchors.layers, None])[..., 0]
+        tokens = PointTokens((centres - middle) / VOXELS_PER_UNIT, centres, roles)
+        images = ImageTokens.of(patches.values, patches.places[:, 0], _patch_positions(patches, anchors, colouring))
         brought = _brought(atlas, anchors, colouring, colours, middle)
-        return Canvas(pixels, anchors, colouring, discs(anchors, colours), brought, tokens)
+        return Canvas(pixels, anchors, colouring, discs(anchors, colours), brought, tokens, images)
 
     def forward(self, canvas: Canvas) -> Gaussians[Tensor]:
         sightings, count = canvas.anchors.sightings, len(canvas.brought)
         with mixed_precision(canvas.brought.device):
-            seen = look_up(self.pixels(canvas.pixels), sightings.rows, sightings.weights)
-            features = self.embed[1:](linear_of_parts(self.embed[0], canvas.brought, seen.flatten(1)))
-            heads = self.transformer(canvas.tokens, in_tokens(features))
-            retouched = 0.1 * self.retouch(seen).float()
-        offset, scale, rotation, opacity, tint, blend = (head[:count] for head in heads)
-        shares = ((canvas.colouring.trust + 1e-6).log() + 2 * blend).softmax(1)
-        mixed = (shares[..., None] * (canvas.colouring.samples + F.pad(retouched, (0, 0, 0, 1)))).sum(1)
-        sh = (mixed + 0.1 * tint - 0.5)[:, None] / SH_DC - canvas.start.sh
+            features, touches = replayed(self._see, canvas.brought, canvas.pixels, sightings.rows, sightings.weights)
+            heads = self.transformer(canvas.tokens, in_tokens(features[:count]), canvas.images)
+        tables = canvas.start, canvas.colouring, touches[:count], heads[:count]
+        return replayed(self._paint, *tables, voxel=canvas.anchors.field.grid.voxel).map(lambda rows: rows[:count])
+
+    def _see(self, brought: Tensor, pixels: Pixels, rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """Each anchor's features [N, anchor_width], and the changes [N, K, 3] to the colours that it is seen in."""
+        seen = look_up(self.pixels(pixels), rows, weights)
+        return self.embed[1:](linear_of_parts(self.embed[0], brought, seen.flatten(1))), 0.1 * self.retouch(
+            seen
+        ).float()
+
+    def _paint(
+        self, start: Gaussians[Tensor], colouring: Colouring, touches: Tensor, heads: Tensor, voxel: float
+    ) -> Gaussians[Tensor]:
+        offset, scale, rotation, opacity, tint, blend = heads.split(self.transformer.head_sizes, 1)
+        shares = ((colouring.trust + 1e-6).log() + 2 * blend).softmax(1)
+        mixed = (shares[..., None] * (colouring.samples + F.pad(touches, (0, 0, 0, 1)))).sum(1)
+        sh = (mixed + 0.1 * tint - 0.5)[:, None] / SH_DC - start.sh
         changes = Residuals(
             _capped(offset / 2, MAX_OFFSET), _capped(scale, 2.0), rotation[:, 1:] / 2, 2 * opacity[:, 0], sh
         )
-        return changes.applied(canvas.start, canvas.anchors.field.grid.voxel)
+        return changes.applied(start, voxel)
 
 
 def _capped(values: Tensor, limit: float) -> Tensor:

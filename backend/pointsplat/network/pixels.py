@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from pointsplat.footage.atlas import HEIGHT, LEFT, START, TOP, WIDTH, Atlas
 from pointsplat.geometry.projection import Ints
+from pointsplat.kernels.graphs import replayed
 from pointsplat.kernels.portable import Kernel
 from pointsplat.network.sparse.convolution import Residual
 
@@ -28,12 +29,7 @@ class Pixels:
     def of(atlas: Atlas) -> "Pixels":
         neighbours = atlas.places.new_empty(len(atlas.places), 9)
         _look_around([neighbours], atlas.places, atlas.crops, atlas.rows)
-        rgb, mask = (atlas.rgba / 255).split([3, 1], 1)
-        # Texture is judged against the local contrast, so that dark cloth can be matched as well as a print.
-        wide = _blur(_blur(torch.cat([rgb * mask, mask], 1), neighbours), neighbours)
-        texture = (rgb - wide[:, :3] / (wide[:, 3:] + 1e-4)) * mask
-        contrast = _blur(_blur(texture.square().mean(1, keepdim=True), neighbours), neighbours).sqrt() + 0.006
-        return Pixels(torch.cat([4 * rgb - 2, texture / contrast, 2 * mask - 1, contrast.log() + 4], 1), neighbours)
+        return Pixels(replayed(_inputs, atlas.rgba, neighbours)[: len(neighbours)], neighbours)
 
     @staticmethod
     def joined(parts: Sequence["Pixels"]) -> "Pixels":
@@ -52,6 +48,15 @@ def _look_around(neighbours: Ints, places: Ints, crops: Ints, rows: Ints) -> Non
             x, y = places[n, 1] - crops[view, LEFT] + k % 3 - 1, places[n, 2] - crops[view, TOP] + k // 3 - 1
             inside = 0 <= x < crops[view, WIDTH] and 0 <= y < crops[view, HEIGHT]
             neighbours[n, k] = rows[crops[view, START] + y * crops[view, WIDTH] + x] if inside else -1
+
+
+def _inputs(rgba: Tensor, neighbours: Tensor) -> Tensor:
+    rgb, mask = (rgba / 255).split([3, 1], 1)
+    # Texture is judged against the local contrast, so that dark cloth can be matched as well as a print.
+    wide = _blur(_blur(torch.cat([rgb * mask, mask], 1), neighbours), neighbours)
+    texture = (rgb - wide[:, :3] / (wide[:, 3:] + 1e-4)) * mask
+    contrast = _blur(_blur(texture.square().mean(1, keepdim=True), neighbours), neighbours).sqrt() + 0.006
+    return torch.cat([4 * rgb - 2, texture / contrast, 2 * mask - 1, contrast.log() + 4], 1)
 
 
 def _blur(values: Tensor, neighbours: Tensor) -> Tensor:

@@ -19,7 +19,13 @@ from pointsplat.geometry.anchors import Anchors
 from pointsplat.geometry.field import Grid
 from pointsplat.geometry.sightings import DIRECTION, PRESENT, SOLID
 from pointsplat.network.tokens import plucker, sample_patches
-from pointsplat.network.transformer import GAUSSIANS_PER_TOKEN, PointImageTransformer, Tokens, TransformerConfig
+from pointsplat.network.transformer import (
+    GAUSSIANS_PER_TOKEN,
+    ImageTokens,
+    PointImageTransformer,
+    PointTokens,
+    TransformerConfig,
+)
 from pointsplat.splats.gaussians import Gaussians
 
 BACKDROP = (0.31, 0.39, 0.29)
@@ -76,15 +82,15 @@ class Published(nn.Module):
             found = self.predict(rows, patches.values, patches.places[:, 0])
         kept = found.opacities.topk(int(KEPT * len(found.opacities))).indices
         found = found.map(lambda values: values[kept])
-        turned = rotations.compose(rotations.from_matrix(points.new_tensor(frame.rotation)), found.rotations)
+        turned = rotations.compose(points.new_tensor(rotations.from_matrix(frame.rotation)), found.rotations)
         return replace(
             found, means=frame.world_points(found.means), scales=found.scales * frame.voxel, rotations=turned
         )
 
     def predict(self, rows: Tensor, patches: Tensor, views: Tensor) -> Gaussians[Tensor]:
         """From anchors with their rays [T, 16, 9], patches [n, 144] and their views [n], all in the training frame."""
-        heads = self.transformer(Tokens(rows[..., :3].mean(1), patches, views), rows)
-        offset, scale, rotation, opacity, colour, _ = heads
+        heads = self.transformer(PointTokens(rows[..., :3].mean(1)), rows, ImageTokens.of(patches, views))
+        offset, scale, rotation, opacity, colour, _ = heads.split(self.transformer.head_sizes, 1)
         return Gaussians(
             rows[..., :3].flatten(0, 1) + 0.02 * (offset.sigmoid() - 0.5),
             scale.exp().clamp(max=3.0),

@@ -10,11 +10,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from pointsplat.device import mixed_precision
+from pointsplat.device import like, mixed_precision
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Field
 from pointsplat.geometry.phantoms import without_islands
 from pointsplat.geometry.restoring import with_what_masks_need
+from pointsplat.kernels.graphs import replayed
 from pointsplat.network.evidence import RAY_WIDTH, SHAPE_WIDTH, Evidence
 from pointsplat.network.pixels import PIXEL_WIDTH, PixelEncoder, Pixels, look_up
 from pointsplat.network.pointwise import by_rows, linear_of_parts
@@ -90,7 +91,7 @@ class Tightener(nn.Module):
         """Each pass judges what the cameras see by the surface that the pass before it left, and overwrites that."""
         field = Field(field.grid, field.distances.clone(), field.doubt.clone())
         with mixed_precision(pixels.inputs.device):
-            features = self.pixels(pixels)
+            features = replayed(self.pixels, pixels)[: len(pixels.inputs)]
         for index in range(coarse + fine):
             field = field.doubled() if index == coarse else field
             if index < coarse:
@@ -103,9 +104,9 @@ class Tightener(nn.Module):
         evidence = Evidence.of(atlas, field, chosen, self.views)
         if len(evidence.voxels) == 0:
             return Pass(evidence, field)
-        phase = evidence.voxels.new_tensor(field.grid.first_voxel.round() % 2 ** (sculptor.depth - 1))
+        phase = like(evidence.voxels, field.grid.first_voxel.round() % 2 ** (sculptor.depth - 1))
         with mixed_precision(features.device):
-            distances, doubt = sculptor(features, evidence, pyramid(evidence.voxels + phase, sculptor.depth))
-        where = evidence.voxels.unbind(1)
-        field.distances[where], field.doubt[where] = distances, doubt
+            distances, doubt = replayed(sculptor, features, evidence, pyramid(evidence.voxels + phase, sculptor.depth))
+        where, count = evidence.voxels.unbind(1), len(evidence.voxels)
+        field.distances[where], field.doubt[where] = distances[:count], doubt[:count]
         return Pass(evidence, field)

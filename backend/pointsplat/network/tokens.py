@@ -1,7 +1,7 @@
 """Appearance tokens: patches of colour and Plücker rays, sampled by the mask."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pointsplat.capture.camera import Camera
+from pointsplat.device import like, upload
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.field import Grid
 
@@ -24,7 +25,6 @@ class Patches:
 
 def sample_patches(atlas: Atlas, frame: Grid, size: int, limit: int, backdrop: Tensor) -> Patches:
     """The `limit` patches that the masks cover most. Their rays are given in the coordinates of `frame`."""
-    cameras = [replace(camera, to_world=frame.pose_of(camera.to_world)) for camera in atlas.cameras]
     view, x, y = atlas.places.long().T
     keys, members = ((view * PATCHES_PER_SIDE + y // size) * PATCHES_PER_SIDE + x // size).unique(return_inverse=True)
     cover = torch.zeros_like(keys).index_add_(0, members, atlas.rgba[:, 3].long())
@@ -32,15 +32,15 @@ def sample_patches(atlas: Atlas, frame: Grid, size: int, limit: int, backdrop: T
     scramble = torch.arange(len(keys), device=keys.device) * 40503 % 65536
     chosen = (cover * 65536 + scramble).topk(min(limit, int(cover.count_nonzero()))).indices.sort().values
     numbers = torch.full_like(keys, len(chosen)).index_put_((chosen,), torch.arange(len(chosen), device=keys.device))
-    places = keys[chosen, None] // keys.new_tensor([PATCHES_PER_SIDE**2, PATCHES_PER_SIDE, 1]) % PATCHES_PER_SIDE
+    places = keys[chosen, None] // like(keys, [PATCHES_PER_SIDE**2, PATCHES_PER_SIDE, 1]) % PATCHES_PER_SIDE
 
     view, top, left = places[:, :, None, None].unbind(1)
     steps = torch.arange(size, device=keys.device)
     x, y = torch.broadcast_tensors(left * size + steps, top * size + steps[:, None])
     rows = atlas.rows_at(view, x, y)
     rgba = atlas.rgba[rows] / 255 * (rows >= 0)[..., None]
-    rgb = torch.lerp(backdrop, rgba[..., :3], rgba[..., 3:])
-    return Patches(places, torch.cat([2 * rgb - 1, _pixel_rays(cameras, view, x, y)], 3).flatten(1), numbers[members])
+    rgb, rays = torch.lerp(backdrop, rgba[..., :3], rgba[..., 3:]), _pixel_rays(atlas.cameras, frame, view, x, y)
+    return Patches(places, torch.cat([2 * rgb - 1, rays], 3).flatten(1), numbers[members])
 
 
 def plucker(origins: Tensor, directions: Tensor) -> Tensor:
@@ -48,10 +48,10 @@ def plucker(origins: Tensor, directions: Tensor) -> Tensor:
     return torch.cat([torch.linalg.cross(origins, directions), directions], -1)
 
 
-def _pixel_rays(cameras: Sequence[Camera], view: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    table = np.array([[c.fx, c.fy, c.cx, c.cy, *c.to_world[:3].T.ravel()] for c in cameras], np.float32)
-    fx, fy, cx, cy, right, down, forward, origin = (
-        torch.from_numpy(table).to(x.device)[view].split([1] * 4 + [3] * 4, -1)
-    )
+def _pixel_rays(cameras: Sequence[Camera], frame: Grid, view: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    poses = frame.pose_of(np.array([camera.to_world for camera in cameras]))
+    numbers = [[c.fx, c.fy, c.cx, c.cy, *pose[:3].T.ravel()] for c, pose in zip(cameras, poses, strict=True)]
+    table = upload(torch.from_numpy(np.array(numbers, np.float32)), x.device)
+    fx, fy, cx, cy, right, down, forward, origin = table[view].split([1] * 4 + [3] * 4, -1)
     directions = (x[..., None] + 0.5 - cx) / fx * right + (y[..., None] + 0.5 - cy) / fy * down + forward
     return plucker(origin, F.normalize(directions, dim=-1))

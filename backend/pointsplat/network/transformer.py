@@ -1,12 +1,15 @@
 """The Point-Image Transformer. The paper's network is one configuration of it, and ours another."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from pointsplat.kernels.graphs import replayed
 from pointsplat.network.attention import Groups, Layer, Sample, rotary_phases
 
 GAUSSIANS_PER_TOKEN = 16
@@ -35,14 +38,26 @@ class TransformerConfig(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True, eq=False)
-class Tokens:
-    """T geometry tokens, and n appearance tokens."""
+class PointTokens:
+    """T geometry tokens."""
 
     centres: Tensor  # [T, 3], about -1 to 1
-    patches: Tensor  # [n, patch * patch * 9]
-    views: Tensor  # [n], rising
-    positions: Tensor | None = None  # [T + n, 3] in voxels, for the rotary encoding
+    positions: Tensor | None = None  # [T, 3] in voxels, for the rotary encoding
     roles: Tensor | None = None  # [T, 16], which of its token's outputs each anchor takes, if not that of its place
+
+
+@dataclass(frozen=True, eq=False)
+class ImageTokens:
+    """n appearance tokens."""
+
+    patches: Tensor  # [n, patch * patch * 9]
+    views: Groups
+    positions: Tensor | None = None  # [n, 3]
+
+    @staticmethod
+    def of(patches: Tensor, views: Tensor, positions: Tensor | None = None) -> "ImageTokens":
+        """`views` [n] is rising."""
+        return ImageTokens(patches, Groups.of(views.cpu().numpy(), views.device), positions)
 
 
 class Block(nn.Module):
@@ -91,16 +106,30 @@ class PointImageTransformer(nn.Module):
         nn.init.zeros_(self.heads.weight)
         nn.init.zeros_(self.heads.bias)
 
-    def forward(self, tokens: Tokens, anchors: Tensor) -> tuple[Tensor, ...]:
-        """Anchors [T, 16, anchor_width] to raw offset, scale, rotation, opacity, colour and blend, [T * 16, size]."""
-        count = len(tokens.centres)
+    def forward(self, tokens: PointTokens, anchors: Tensor, images: ImageTokens) -> Tensor:
+        """Anchors [T, 16, anchor_width] to each one's raw heads, side by side, [T * 16, sum(head_sizes)]."""
+        config, count, device = self.config, len(anchors), anchors.device
+        windows = self._windows(count, device)
+        keys = [Sample.of(each, config.keys, device) for each in (count, len(images.patches))] if config.keys else None
+        if not (config.window and config.keys and config.alternating):  # some layer would attend to the padding
+            return self._heads(tokens, anchors, windows, images, keys)
+        return replayed(self._heads, tokens, anchors, windows, images=images, samples=keys)[: anchors.shape[1] * count]
+
+    def _heads(
+        self,
+        tokens: PointTokens,
+        anchors: Tensor,
+        windows: Sequence[Groups | None],
+        images: ImageTokens,
+        samples: Sequence[Sample] | None,
+    ) -> Tensor:
+        count, views, phases = len(anchors), images.views, None
         points = self.point_tokenizer(torch.cat([self._encode(tokens.centres), anchors.flatten(1)], 1))
-        x = torch.cat([self.point_norm(points), self.image_tokenizer(tokens.patches)])
-        phases = None
-        if self.config.rotary and tokens.positions is not None:
-            phases = rotary_phases(tokens.positions, self.config.width // self.config.heads)
-        views, windows = Groups.of(tokens.views), self._windows(count, x.device)
-        keys = Sample.of([count, len(x) - count], self.config.keys, x.device) if self.config.keys else None
+        x = torch.cat([self.point_norm(points), self.image_tokenizer(images.patches)])
+        if self.config.rotary and tokens.positions is not None and images.positions is not None:
+            positions = torch.cat([tokens.positions, images.positions])
+            phases = rotary_phases(positions, self.config.width // self.config.heads)
+        keys = samples[0].followed_by(samples[1], count) if samples else None
         for index, block in enumerate(self.blocks):
             arguments = x, count, phases, keys, windows[index % 2], views
             x = checkpoint(block, *arguments, use_reentrant=False) if self.checkpointing else block(*arguments)
@@ -111,8 +140,8 @@ class PointImageTransformer(nn.Module):
         if self.config.residual:
             # A narrow token cannot carry 16 anchors' detail, so that goes around the blocks.
             latent = anchors.flatten(0, 1) + 0.3 * latent
-            return self.heads(latent + self.trunk(latent)).float().split(self.head_sizes, 1)
-        return self.heads(self.trunk(latent)).float().split(self.head_sizes, 1)
+            return self.heads(latent + self.trunk(latent)).float()
+        return self.heads(self.trunk(latent)).float()
 
     def _encode(self, centres: Tensor) -> Tensor:
         angles = (centres[..., None] * (torch.pi * 2 ** torch.arange(OCTAVES, device=centres.device))).flatten(1)
@@ -123,7 +152,7 @@ class PointImageTransformer(nn.Module):
         window = self.config.window
         if window is None:
             return [None, None]
-        return [Groups.of((torch.arange(count, device=device) + shift) // window) for shift in (0, window // 2)]
+        return [Groups.of((np.arange(count) + shift) // window, device) for shift in (0, window // 2)]
 
 
 def in_tokens(values: Tensor) -> Tensor:

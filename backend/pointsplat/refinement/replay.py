@@ -8,6 +8,7 @@ from itertools import batched
 import torch
 from torch import Tensor
 
+from pointsplat.kernels.graphs import record
 from pointsplat.refinement.targets import Target
 from pointsplat.render import cuda, render
 from pointsplat.splats.gaussians import Gaussians
@@ -19,9 +20,6 @@ type Step = Callable[[Target, Draw, Tensor | float], None]
 HEADROOM = 2.0  # times the entries that the tiles' lists need, as splats grow
 CROWDED = 0.75  # of the room; the graph is then recorded again
 REPLAYS_AT_ONCE = 16
-
-# A graph's memory is not reused once it is deleted, so each device's last one stays to hand that on.
-_last_recorded: dict[torch.device, tuple[torch.cuda.Stream, torch.cuda.CUDAGraph]] = {}
 
 
 def take_steps(step: Step, targets: Sequence[Target], schedule: Schedule, start: Gaussians[Tensor]) -> None:
@@ -56,19 +54,5 @@ def _replay(step: Step, targets: Sequence[Target], schedule: Schedule, start: Ga
                 slot.copy_(source)
             share.fill_(its_share)
             if graph is None:
-                graph = _record(work, device)
+                graph = record(work, device)
             graph.replay()
-
-
-def _record(work: Callable[[], None], device: torch.device) -> torch.cuda.CUDAGraph:
-    """Not `torch.cuda.graph`, which empties the allocator's cache first."""
-    stream, last = _last_recorded.get(device) or (torch.cuda.Stream(), None)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.stream(stream):
-        graph.capture_begin(last.pool() if last else None, capture_error_mode="thread_local")
-        try:
-            work()
-        finally:
-            graph.capture_end()
-    _last_recorded[device] = stream, graph
-    return graph

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 
-from pointsplat.link.messages import Progress, Reply
+from pointsplat.link.messages import Notice, Progress, Reply
 from pointsplat.server.session import Session
 
 _PROGRESS_SECONDS = 0.1
@@ -19,7 +19,7 @@ class Dropped(Exception):
 class Reporter:
     """Times the stages too, and is where a dropped task stops."""
 
-    def __init__(self, session: Session, frame: int | None, send: Send) -> None:
+    def __init__(self, session: Session, frame: int | None, send: Send = lambda client, reply: None) -> None:
         self._session, self._frame, self._send = session, frame, send
         self._seconds = defaultdict[str, float](float)
         self._stage, self._since, self._told_at = "", 0.0, 0.0
@@ -31,6 +31,9 @@ class Reporter:
         if stage != self._stage or self._since > self._told_at + _PROGRESS_SECONDS:
             self._stage, self._told_at = stage, self._since
             self.tell(Progress(self._frame, stage, float(fraction)))
+
+    def notify(self, sentence: str) -> None:
+        self.tell(Notice(sentence))
 
     def tell(self, reply: Reply) -> None:
         self._send(self._session.client, reply)

@@ -4,6 +4,7 @@ import gc
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Event
 
 import psutil
@@ -11,9 +12,11 @@ import zmq
 
 from pointsplat.link.messages import TASKS_IN_FLIGHT, Reply, Welcome, encode
 from pointsplat.pipeline import Pipeline
+from pointsplat.server.deputy import Deputy, deputies_for_cores
 from pointsplat.server.dispatcher import Dispatcher
 from pointsplat.server.listener import Listener
-from pointsplat.server.lookahead import Lookahead, deputies_for
+from pointsplat.server.lookahead import Lookahead
+from pointsplat.server.remote_pipeline import RemotePipeline
 from pointsplat.server.schedule import Schedule
 from pointsplat.server.worker import Worker
 
@@ -21,18 +24,27 @@ _REPLIES = "inproc://replies"
 _MEMORY_SHARE = 0.6  # of the machine's, that footage may take up by default
 
 
-def serve(pipeline: Pipeline, listener: Listener, memory: float | None = None) -> None:
+def open_pipeline(device: str, model: Path | None, deputy: Deputy | None) -> Pipeline | RemotePipeline:
+    """The deputy is let go unless it finds a CUDA card."""
+    if deputy:
+        if (remote := RemotePipeline(deputy, device, model)).device.type == "cuda":
+            return remote
+        deputy.process.kill()
+    return Pipeline(device, model)
+
+
+def serve(pipeline: Pipeline | RemotePipeline, listener: Listener, memory: float | None = None) -> None:
     """Serves until the process is interrupted.
 
-    Decoding, preparing and the link have their own threads, so all overlap the pipeline on the main thread.
+    Decoding, preparing and the link have their own threads, so all overlap the pipeline.
     """
     context, schedule, stop = listener.socket.context, Schedule(), Event()
     from_worker, to_dispatcher = context.socket(zmq.PULL), context.socket(zmq.PUSH)
     from_worker.bind(_REPLIES)
     to_dispatcher.connect(_REPLIES)
     decoder = ThreadPoolExecutor(min(os.cpu_count() or 1, 16), "decode")
-    deputies = deputies_for(pipeline.device)
-    welcome = Welcome(pipeline.model_id, str(pipeline.device), TASKS_IN_FLIGHT + deputies)
+    lookahead = Lookahead(deputies_for_cores() if isinstance(pipeline, RemotePipeline) else 0)
+    welcome = Welcome(pipeline.model_id, str(pipeline.device), TASKS_IN_FLIGHT + lookahead.depth - 1)
     dispatcher = Dispatcher(
         listener, schedule, decoder, welcome, memory or _MEMORY_SHARE * psutil.virtual_memory().total
     )
@@ -40,7 +52,7 @@ def serve(pipeline: Pipeline, listener: Listener, memory: float | None = None) -
     def send(client: bytes, reply: Reply) -> None:
         to_dispatcher.send_multipart([client, encode(reply)], copy=False)
 
-    worker = Worker(pipeline, schedule, Lookahead(deputies), send)
+    worker = Worker(pipeline, schedule, lookahead, send)
     gc.freeze()  # or each full collection would walk through all of PyTorch's objects
     with ThreadPoolExecutor(1, "dispatch") as thread:
         dispatching = thread.submit(dispatcher.run, from_worker, stop)

@@ -5,6 +5,8 @@ import re
 
 import torch
 
+from pointsplat.kernels.graphs import forget_graphs
+
 # The allocators of the CPU, of Metal, of CUDA's own libraries and of OpenCV raise no type of their own.
 _WORDINGS = re.compile("out of memory|can't allocate memory|not enough memory|insufficient memory|ALLOC_FAILED", re.I)
 
@@ -14,6 +16,7 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 def free_memory(device: torch.device) -> None:
+    forget_graphs()
     gc.collect()
     if device.type != "cpu":
         getattr(torch, device.type).empty_cache()

@@ -27,7 +27,6 @@ from pointsplat.link.messages import (
     Inspected,
     Masks,
     ModelsNeeded,
-    Notice,
     Reconstruct,
     Refit,
     Refitted,
@@ -36,20 +35,22 @@ from pointsplat.link.messages import (
 from pointsplat.matting.download import ModelsMissing
 from pointsplat.matting.matter import Matter
 from pointsplat.pipeline import Pipeline
-from pointsplat.preparation import prepare
+from pointsplat.preparation import Prepared, prepare
 from pointsplat.recipes import RECIPES
 from pointsplat.refinement.classic import refit_classic
 from pointsplat.server.lookahead import Lookahead, Preparing
+from pointsplat.server.remote_pipeline import RemotePipeline
 from pointsplat.server.reporter import Dropped, Reporter, Send
 from pointsplat.server.schedule import Schedule
 from pointsplat.server.session import Task
 from pointsplat.server.shortage import free_memory, is_out_of_memory, shortage_advice
-from pointsplat.splats.gaussians import Gaussians
 from pointsplat.splats.manifest import MatrixRows
 
 
 class Worker:
-    def __init__(self, pipeline: Pipeline, schedule: Schedule, lookahead: Lookahead, send: Send) -> None:
+    def __init__(
+        self, pipeline: Pipeline | RemotePipeline, schedule: Schedule, lookahead: Lookahead, send: Send
+    ) -> None:
         self.send, self._pipeline, self._matter = send, pipeline, Matter(pipeline.device)
         self._schedule, self._lookahead = schedule, lookahead
 
@@ -83,6 +84,8 @@ class Worker:
                     raise
             self._matter = Matter(device)  # lets go of its models
             free_memory(device)  # only here, as the error held on to every tensor
+            if isinstance(self._pipeline, RemotePipeline):
+                self._pipeline.free_memory()
         raise PointSplatError(f"{what} ran out of memory on {device}: {shortage_advice(device)}.")
 
     def _do(self, task: Task, report: Reporter) -> Answer:
@@ -90,7 +93,7 @@ class Worker:
             case Decide() as work:
                 return self._decide(task, work, report)
             case Reconstruct() as work:
-                return Finished(work.frame, self._reconstruct(task, work, report), report.seconds())
+                return self._reconstruct(task, work, report)
             case Decode(frame):
                 self._views(task, frame, report)
                 return Decoded(frame)
@@ -106,19 +109,30 @@ class Worker:
         with _naming(work.frame):
             return Decided(*self._pipeline.constants(views, report, stage))
 
-    def _reconstruct(self, task: Task, work: Reconstruct, report: Reporter) -> Gaussians[np.ndarray]:
+    def _reconstruct(self, task: Task, work: Reconstruct, report: Reporter) -> Finished:
         report("preparing", 0.0)
-        ready = self._lookahead.take(task)
-        preparing = (lambda: ready) if ready else _preparation(work, partial(self._views, task, report=report))
+        ahead = self._lookahead.take(task)
+        frame = ahead.prepared if ahead else _preparation(work, partial(self._views, task, report=report))
+        self._look_ahead(task)
+        if not (ahead and ahead.finished):
+            return self._complete(work, report, frame)
+        for notice in ahead.prepared.notices:
+            report.notify(notice)
+        return ahead.finished
+
+    def _look_ahead(self, task: Task) -> None:
         for later in self._schedule.after(task)[: self._lookahead.depth]:
-            if isinstance(later.work, Reconstruct):
-                self._lookahead.begin(later, partial(_preparation, later.work, partial(_masked_views, later)))
+            if isinstance(work := later.work, Reconstruct):
+                # A GPU's draft is over before anyone could miss its progress, or mind that it went out of turn.
+                quick = isinstance(self._pipeline, RemotePipeline) and not RECIPES[work.quality].steps
+                finishing = partial(self._complete, work, Reporter(later.session, work.frame)) if quick else None
+                self._lookahead.begin(later, partial(_preparation, work, partial(_masked_views, later)), finishing)
 
-        def notify(sentence: str) -> None:
-            report.tell(Notice(sentence))
-
+    def _complete(self, work: Reconstruct, report: Reporter, frame: Prepared | Preparing) -> Finished:
         with _naming(work.frame):
-            return self._pipeline.complete(preparing, work.quality, report, notify, work.constants, _matrix(work.stage))
+            stage = _matrix(work.stage)
+            gaussians = self._pipeline.complete(frame, work.quality, report, report.notify, work.constants, stage)
+        return Finished(work.frame, gaussians, report.seconds())
 
     def _views(self, task: Task, frame: int, report: Reporter) -> list[View]:
         def find_masks(pictures: Sequence[Picture]) -> dict[str, np.ndarray]:

@@ -12,7 +12,8 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor, neighbours: Tensor) -> Ten
     """Features [N, C], weights [K * C, C], bias [C] and neighbours [N, K] to [N, C]. C is 16, 32, 64 and so on."""
     result, (count, width) = torch.empty_like(x), x.shape
     arguments = result, x, weight.contiguous(), bias, neighbours, count, neighbours.shape[1], width, BLOCK
-    _convolve[(triton.cdiv(count, BLOCK),)](*arguments, num_stages=2)
+    with torch.cuda.device(x.device):  # Triton launches on the current one
+        _convolve[(triton.cdiv(count, BLOCK),)](*arguments, num_stages=2)
     return result
 
 
@@ -21,7 +22,8 @@ def correlate(x: Tensor, gradient: Tensor, neighbours: Tensor) -> Tensor:
     (count, width), stencil = x.shape, neighbours.shape[1]
     shares = min(triton.cdiv(count, 8 * BLOCK), 128)
     sums = x.new_empty((shares, stencil * width, width), dtype=torch.float32)
-    _correlate[(stencil, shares)](sums, x, gradient, neighbours, count, stencil, width, BLOCK, num_stages=2)
+    with torch.cuda.device(x.device):
+        _correlate[(stencil, shares)](sums, x, gradient, neighbours, count, stencil, width, BLOCK, num_stages=2)
     return sums.sum(0)
 
 

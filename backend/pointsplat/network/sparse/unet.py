@@ -17,7 +17,7 @@ from pointsplat.network.sparse.convolution import Residual
 @dataclass(frozen=True, eq=False)
 class Level:
     neighbours: Tensor  # [N, 27] int32
-    octants: Tensor  # [N]: 8 * the voxel's parent on the next level + its corner of that parent
+    octants: Tensor  # [N]: 1 + 8 * the voxel's parent on the next level + its corner of that parent; 0 is for padding
 
 
 def pyramid(voxels: Tensor, depth: int) -> list[Level]:
@@ -27,7 +27,7 @@ def pyramid(voxels: Tensor, depth: int) -> list[Level]:
     for _ in range(depth):
         shape = [(side + 1) // 2 for side in shape]
         taken = voxels.new_zeros(shape, dtype=torch.bool)
-        taken[(voxels >> 1).unbind(1)] = True
+        taken[(voxels >> 1).unbind(1)] = taken.new_ones(())
         parents = taken.nonzero()
         above = _numbered(parents, shape)
         levels.append(Level(numbers.new_empty(len(voxels), 27), voxels.new_empty(len(voxels))))
@@ -48,7 +48,7 @@ def _numbered(voxels: Tensor, shape: Sequence[int]) -> Tensor:
 def _link(neighbours: Ints, octants: np.ndarray, voxels: np.ndarray, numbers: Ints, above: Ints) -> None:
     for n in prange(len(voxels)):
         x, y, z = voxels[n, 0], voxels[n, 1], voxels[n, 2]
-        octants[n] = 8 * above[x // 2 + 1, y // 2 + 1, z // 2 + 1] + x % 2 * 4 + y % 2 * 2 + z % 2
+        octants[n] = 1 + 8 * above[x // 2 + 1, y // 2 + 1, z // 2 + 1] + x % 2 * 4 + y % 2 * 2 + z % 2
         for i in range(3):
             for j in range(3):
                 for k in range(3):
@@ -70,7 +70,7 @@ class UNet(nn.Module):
         if depth == len(self.decoders):
             return x
         parents = len(levels[depth + 1].neighbours)
-        children = x.new_zeros(8 * parents, x.shape[1]).index_copy_(0, level.octants, x)
+        children = x.new_zeros(1 + 8 * parents, x.shape[1]).index_copy_(0, level.octants, x)[1:]
         context = self.forward(self.downs[depth](children.view(parents, -1)), levels, depth + 1)
-        x = self.ups[depth](context).view(8 * parents, -1).index_select(0, level.octants).add_(x)
+        x = self.ups[depth](context).view(8 * parents, -1).index_select(0, (level.octants - 1).clamp_(min=0)).add_(x)
         return self.decoders[depth](x, level.neighbours)

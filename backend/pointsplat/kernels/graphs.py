@@ -1,0 +1,117 @@
+"""CUDA graphs, for work whose kernels take Python longer to issue than the GPU to run."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import is_dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+MOST_RECORDINGS = 32
+HEADROOM, SPARE_ROWS = 1.12, 64  # of a table's slot, as the next frame's may be longer
+LEAST_FILLED = 0.25  # of the first table's slot; a far smaller subject gets a recording of its own size
+
+type Tree = Any  # tensors and plain values, in dataclasses, lists, tuples and dicts
+
+# Graphs never run at once, so each device's share one pool of memory, which its last graph hands on.
+_last_recorded: dict[torch.device, tuple[torch.cuda.Stream, torch.cuda.CUDAGraph]] = {}
+_recordings: dict[Hashable, "_Recording | None"] = {}  # the one last used is last
+
+
+def replayed[Result](function: Callable[..., Result], *tables: Tree, **others: Tree) -> Result:
+    """As `function(*tables, **others)`, but from a graph when inferring on CUDA.
+
+    The tables' tensors then get rows of zeros at their ends, which must not change the rows before them in the result.
+    The caller cuts the result to length. The function must not wait for the GPU, upload, or call a `Kernel`.
+    """
+    if not torch.is_inference_mode_enabled() or not _records_on(_tensors(tables)[0].device):
+        return function(*tables, **others)
+    key = function, _kind(tables, first_axis=1), _kind(others, first_axis=0)
+    known, recording = key in _recordings, _recordings.pop(key, None)
+    if known and not (recording and recording.suits(tables)):
+        recording = _Recording(function, tables, others, recording)
+    _recordings[key] = recording
+    if len(_recordings) > MOST_RECORDINGS:
+        del _recordings[next(iter(_recordings))]
+    # The first call warms the libraries up, and there may never be a second.
+    return recording.run(tables, others) if recording else function(*tables, **others)
+
+
+def record(work: Callable[[], None], device: torch.device) -> torch.cuda.CUDAGraph:
+    """Not `torch.cuda.graph`, which empties the allocator's cache first."""
+    stream, last = _last_recorded.get(device) or (torch.cuda.Stream(device), None)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.stream(stream):
+        graph.capture_begin(last.pool() if last else None, capture_error_mode="thread_local")
+        try:
+            work()
+        finally:
+            graph.capture_end()
+    _last_recorded[device] = stream, graph
+    return graph
+
+
+def forget_graphs() -> None:
+    """Lets go of their memory."""
+    _recordings.clear()
+    _last_recorded.clear()
+
+
+class _Recording:
+    def __init__(
+        self, function: Callable[..., Tree], tables: Tree, others: Tree, outgrown: "_Recording | None"
+    ) -> None:
+        self._rows: list[int] = [int(HEADROOM * len(table)) + SPARE_ROWS for table in _tensors(tables)]
+        if outgrown and self._rows[0] > LEAST_FILLED * outgrown._rows[0]:
+            self._rows = list(map(max, self._rows, outgrown._rows))
+        rows = iter(self._rows)
+        padded = _mapped(lambda table: table.new_zeros(next(rows), *table.shape[1:]), tables)
+        copies = _mapped(Tensor.clone, others)
+        self._slots = _tensors([padded, copies])
+
+        def work() -> None:
+            self._result = function(*padded, **copies)
+            for slot in _tensors(padded):
+                slot.zero_()
+
+        self._graph = record(work, self._slots[0].device)
+
+    def suits(self, tables: Tree) -> bool:
+        lengths = [table.shape[0] for table in _tensors(tables)]
+        return lengths[0] + SPARE_ROWS > LEAST_FILLED * self._rows[0] and all(map(int.__le__, lengths, self._rows))
+
+    def run(self, tables: Tree, others: Tree) -> Tree:
+        for slot, tensor in zip(self._slots, _tensors([tables, others]), strict=True):
+            slot[: tensor.shape[0]] = tensor
+        self._graph.replay()
+        return _mapped(Tensor.clone, self._result)  # the next graph may write over it
+
+
+def _records_on(device: torch.device) -> bool:
+    return device.type == "cuda"
+
+
+def _parts(tree: Tree) -> dict[Any, Tree]:
+    """Empty for a tensor or a plain value."""
+    if isinstance(tree, list | tuple):
+        return dict(enumerate(tree))
+    return tree if isinstance(tree, dict) else vars(tree) if is_dataclass(tree) else {}
+
+
+def _tensors(tree: Tree) -> list[Tensor]:
+    return [tree] if isinstance(tree, Tensor) else [t for part in _parts(tree).values() for t in _tensors(part)]
+
+
+def _kind(tree: Tree, first_axis: int) -> Hashable:
+    if isinstance(tree, Tensor):
+        return tree.device, tree.dtype, tree.shape[first_axis:]
+    return tuple((name, _kind(part, first_axis)) for name, part in _parts(tree).items()) or repr(tree)
+
+
+def _mapped(change: Callable[[Tensor], Tensor], tree: Tree) -> Tree:
+    if isinstance(tree, Tensor):
+        return change(tree)
+    parts = {name: _mapped(change, part) for name, part in _parts(tree).items()}
+    if isinstance(tree, list | tuple):
+        return type(tree)(parts.values())
+    return type(tree)(**parts) if parts else tree

@@ -1,0 +1,67 @@
+"""Drafts whose networks are replayed on padded tables. Without CUDA, a replay runs the recorded work again."""
+
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from scipy.spatial import KDTree
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from pointsplat.kernels import graphs
+from pointsplat.pipeline import Pipeline
+from pointsplat.quality import Quality
+
+WAITING = "nonzero", "_local_scalar_dense", "item", "lift_fresh", "_unique2", "unique_consecutive", "bincount"
+
+
+class Recordable(TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        assert function.overloadpacket.__name__ not in WAITING
+        return function(*args, **kwargs or {})
+
+
+def checked(work):
+    with Recordable():
+        work()
+
+
+@pytest.fixture
+def recorded(monkeypatch, device):
+    def record(work, device):
+        made.append(work)
+        return real(work, device) if device.type == "cuda" else SimpleNamespace(replay=partial(checked, work))
+
+    made, real = [], graphs.record
+    monkeypatch.setattr(graphs, "record", record)
+    monkeypatch.setattr(graphs, "_records_on", lambda _: True)
+    graphs.forget_graphs()
+    yield made
+    graphs.forget_graphs()
+
+
+def test_a_recording_serves_shorter_tables_and_is_made_anew_for_much_longer_or_shorter_ones(recorded, device):
+    def centred(rows, middle):
+        return rows - rows.sum() - middle
+
+    counts, middle = [], torch.tensor([1, 2], device=device)
+    with torch.inference_mode():
+        for length in 1000, 1000, 1100, 600, 2000, 1000, 10:
+            rows = torch.arange(2 * length, device=device).view(-1, 2)
+            assert graphs.replayed(centred, rows, middle=middle)[:length].equal(centred(rows, middle))
+            counts.append(len(recorded))
+    assert counts == [0, 1, 1, 1, 2, 2, 3]
+
+
+def test_a_replayed_draft_is_the_plain_one(recorded, device, ring, photograph):
+    small, large = (photograph(ring(), [(0, 0, 0.9, size), (0.15, 0.1, 1.42, 0.14)]) for size in (0.345, 0.35))
+    pipeline = Pipeline(str(device))
+    constants, _ = pipeline.constants(small)
+    plain, *_, found = (
+        pipeline.reconstruct(v, Quality.DRAFT, constants=constants) for v in (small, large, small, small)
+    )
+    assert len(recorded) >= 7
+    distances, twins = KDTree(plain.means).query(found.means)
+    assert len(found.means) == pytest.approx(len(plain.means), rel=1e-3)
+    assert np.median(distances) < 1e-4 and np.abs(found.sh - plain.sh[twins]).mean() < 0.003
