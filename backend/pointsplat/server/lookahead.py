@@ -46,7 +46,7 @@ class Lookahead:
 
     def _advance(self, gathering: Callable[[], Preparing], finishing: Finishing | None) -> Ahead | None:
         prepared = _attempt(lambda: self._prepare(gathering()))
-        return prepared and Ahead(prepared, finishing and _attempt(lambda: finishing(prepared)))
+        return Ahead(prepared, finishing and _attempt(lambda: finishing(prepared))) if prepared else None
 
     def _prepare(self, preparing: Preparing) -> Prepared:
         preparer = self._idle.get()
