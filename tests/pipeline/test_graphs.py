@@ -41,17 +41,17 @@ def recorded(monkeypatch, device):
     graphs.forget_graphs()
 
 
-def test_a_recording_serves_shorter_tables_and_is_made_anew_for_much_longer_or_shorter_ones(recorded, device):
+def test_a_recording_serves_tables_of_about_its_length(recorded, device):
     def centred(rows, middle):
         return rows - rows.sum() - middle
 
     counts, middle = [], torch.tensor([1, 2], device=device)
     with torch.inference_mode():
-        for length in 1000, 1000, 1100, 600, 2000, 1000, 10:
+        for length in 700, 700, 800, 600, 1000, 700, 10, 10, 900:
             rows = torch.arange(2 * length, device=device).view(-1, 2)
-            assert graphs.replayed(centred, rows, middle=middle)[:length].equal(centred(rows, middle))
+            assert graphs.replayed(centred, rows, middle=middle).equal(centred(rows, middle))
             counts.append(len(recorded))
-    assert counts == [0, 1, 1, 1, 2, 2, 3]
+    assert counts == [0, 1, 1, 1, 2, 2, 2, 3, 3]
 
 
 def test_a_replayed_draft_is_the_plain_one(recorded, device, ring, photograph):
@@ -61,7 +61,7 @@ def test_a_replayed_draft_is_the_plain_one(recorded, device, ring, photograph):
     plain, *_, found = (
         pipeline.reconstruct(v, Quality.DRAFT, constants=constants) for v in (small, large, small, small)
     )
-    assert len(recorded) >= 7
+    assert len(recorded) >= 12
     distances, twins = KDTree(plain.means).query(found.means)
     assert len(found.means) == pytest.approx(len(plain.means), rel=1e-3)
     assert np.median(distances) < 1e-4 and np.abs(found.sh - plain.sh[twins]).mean() < 0.003

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import torch
@@ -43,7 +43,7 @@ class Anchors:
         """Of a square with the surface's area, in the world."""
         return self.world_spacing * math.sqrt(len(self.points))
 
-    @property
+    @cached_property
     def layers(self) -> Tensor:
         """[N]: by place along the surface, so that each layer is even, and stays put when the surface trembles."""
         across = self.normals.abs().argmax(1, keepdim=True)

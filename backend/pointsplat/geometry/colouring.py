@@ -10,6 +10,7 @@ from pointsplat.device import like
 from pointsplat.footage.atlas import Atlas
 from pointsplat.geometry.anchors import Anchors
 from pointsplat.geometry.sightings import FACING, OUTLINE, PIXEL, PRESENT, SOLID
+from pointsplat.kernels.graphs import replayed
 
 WELL_SEEN = 0.003  # total trust at which an anchor's own colour counts as much as its neighbours'
 
@@ -32,17 +33,21 @@ class Colouring:
 def colour(atlas: Atlas, anchors: Anchors, gains: Tensor | None = None) -> Colouring:
     """The gains are measured, unless they are given."""
     sightings = anchors.sightings
-    rows, weights = sightings.rows.flatten(0, 1), sightings.weights.flatten(0, 1)
-    rgba = atlas.rgba / 255
-    # Weighting by the mask keeps the background out of the anchors at its edge.
-    cover = rgba[:, 3:] ** 2
-    found = F.embedding_bag(rows, torch.cat([rgba[:, :3] * cover, cover], 1), mode="sum", per_sample_weights=weights)
-    found = found.unflatten(0, sightings.views.shape)
-    samples, trust = found[..., :3] / found[..., 3:].clamp(min=1e-6), _trust(sightings.rays) * found[..., 3]
+    samples, trust = replayed(_samples, sightings.rays, sightings.rows, sightings.weights, atlas.rgba)
     gains = _gains(samples, trust, sightings.views.long(), len(atlas.cameras)) if gains is None else gains
     samples = samples * gains.index_select(0, sightings.views.flatten()).view_as(samples)
     around = _surroundings(anchors, (samples * trust[..., None]).sum(1), trust.sum(1))
     return Colouring(gains, torch.cat([samples, around[:, None]], 1), F.pad(trust, (0, 1), value=WELL_SEEN))
+
+
+def _samples(rays: Tensor, rows: Tensor, weights: Tensor, rgba: Tensor) -> tuple[Tensor, Tensor]:
+    """Each sighting's colour [N, K, 3] and trust [N, K]."""
+    rgb, mask = (rgba / 255).split([3, 1], 1)
+    cover = mask**2  # keeps the background out of the anchors at the mask's edge
+    covered = torch.cat([rgb * cover, cover], 1)
+    found = F.embedding_bag(rows.flatten(0, 1), covered, mode="sum", per_sample_weights=weights.flatten(0, 1))
+    found = found.unflatten(0, rows.shape[:2])
+    return found[..., :3] / found[..., 3:].clamp(min=1e-6), _trust(rays) * found[..., 3]
 
 
 def _trust(rays: Tensor) -> Tensor:

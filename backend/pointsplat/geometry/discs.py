@@ -1,6 +1,6 @@
 """Anchors as Gaussians: the answer that the network and the refinement start from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -8,6 +8,7 @@ from torch import Tensor
 from pointsplat.device import like
 from pointsplat.geometry import rotations
 from pointsplat.geometry.anchors import Anchors
+from pointsplat.kernels.graphs import replayed
 from pointsplat.splats.gaussians import SH_DC, Gaussians
 
 DISC_SHAPE = (0.66, 0.66, 0.1)  # standard deviations, in anchor spacings
@@ -39,14 +40,21 @@ class Residuals:
 def discs(anchors: Anchors, colours: Tensor) -> Gaussians[Tensor]:
     """A disc in the world for each anchor, in the given sRGB `colours` [N, 3]."""
     grid, points = anchors.field.grid, anchors.points
+    shape, turn = like(points, DISC_SHAPE), like(points, rotations.from_matrix(grid.rotation))
+    tables = points, anchors.normals, anchors.layers, colours
+    found = replayed(_discs, *tables, spacing=anchors.spacing, shape=shape * anchors.world_spacing, turn=turn)
+    return replace(found, means=grid.world_points(found.means))
+
+
+def _discs(
+    points: Tensor, normals: Tensor, layers: Tensor, colours: Tensor, spacing: float, shape: Tensor, turn: Tensor
+) -> Gaussians[Tensor]:
     # The lattice is sparser on a surface that runs across its axes.
-    spacing = anchors.world_spacing * anchors.normals.abs().amax(1, keepdim=True).clamp(min=0.5).rsqrt()
-    undercoat = (anchors.layers == 0)[:, None]
-    to_world = like(points, rotations.from_matrix(grid.rotation))
+    width, undercoat = normals.abs().amax(1, keepdim=True).clamp(min=0.5).rsqrt(), (layers == 0)[:, None]
     return Gaussians(
-        grid.world_points(points - UNDERCOAT_DEPTH * anchors.spacing * undercoat * anchors.normals),
-        torch.where(undercoat, UNDERCOAT_WIDTH * spacing, spacing) * like(points, DISC_SHAPE),
-        rotations.compose(to_world, rotations.facing(anchors.normals)),
+        points - UNDERCOAT_DEPTH * spacing * undercoat * normals,
+        torch.where(undercoat, UNDERCOAT_WIDTH * width, width) * shape,
+        rotations.compose(turn, rotations.facing(normals)),
         points.new_full((len(points),), DISC_OPACITY),
         (colours[:, None] - 0.5) / SH_DC,
     )

@@ -7,9 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-MOST_RECORDINGS = 32
+MOST_RECORDINGS = 40
 HEADROOM, SPARE_ROWS = 1.12, 64  # of a table's slot, as the next frame's may be longer
-LEAST_FILLED = 0.25  # of the first table's slot; a far smaller subject gets a recording of its own size
 
 type Tree = Any  # tensors and plain values, in dataclasses, lists, tuples and dicts
 
@@ -21,12 +20,13 @@ _recordings: dict[Hashable, "_Recording | None"] = {}  # the one last used is la
 def replayed[Result](function: Callable[..., Result], *tables: Tree, **others: Tree) -> Result:
     """As `function(*tables, **others)`, but from a graph when inferring on CUDA.
 
-    The tables' tensors then get rows of zeros at their ends, which must not change the rows before them in the result.
-    The caller cuts the result to length. The function must not wait for the GPU, upload, or call a `Kernel`.
+    The result has a row for each of the first table's, and rows of zeros at the tables' ends must not change those.
+    The function must not wait for the GPU, upload to it, or call a `Kernel`.
     """
-    if not torch.is_inference_mode_enabled() or not _records_on(_tensors(tables)[0].device):
+    if not torch.is_inference_mode_enabled() or not _records_on((first := _tensors(tables)[0]).device):
         return function(*tables, **others)
-    key = function, _kind(tables, first_axis=1), _kind(others, first_axis=0)
+    octave = len(first).bit_length()  # so that a small subject does not pay for a large one's rows
+    key = function, octave, _kind(tables, first_axis=1), _kind(others, first_axis=0)
     known, recording = key in _recordings, _recordings.pop(key, None)
     if known and not (recording and recording.suits(tables)):
         recording = _Recording(function, tables, others, recording)
@@ -62,7 +62,7 @@ class _Recording:
         self, function: Callable[..., Tree], tables: Tree, others: Tree, outgrown: "_Recording | None"
     ) -> None:
         self._rows: list[int] = [int(HEADROOM * len(table)) + SPARE_ROWS for table in _tensors(tables)]
-        if outgrown and self._rows[0] > LEAST_FILLED * outgrown._rows[0]:
+        if outgrown:
             self._rows = list(map(max, self._rows, outgrown._rows))
         rows = iter(self._rows)
         padded = _mapped(lambda table: table.new_zeros(next(rows), *table.shape[1:]), tables)
@@ -77,14 +77,14 @@ class _Recording:
         self._graph = record(work, self._slots[0].device)
 
     def suits(self, tables: Tree) -> bool:
-        lengths = [table.shape[0] for table in _tensors(tables)]
-        return lengths[0] + SPARE_ROWS > LEAST_FILLED * self._rows[0] and all(map(int.__le__, lengths, self._rows))
+        return all(table.shape[0] <= rows for table, rows in zip(_tensors(tables), self._rows, strict=True))
 
     def run(self, tables: Tree, others: Tree) -> Tree:
-        for slot, tensor in zip(self._slots, _tensors([tables, others]), strict=True):
+        tensors = _tensors([tables, others])
+        for slot, tensor in zip(self._slots, tensors, strict=True):
             slot[: tensor.shape[0]] = tensor
         self._graph.replay()
-        return _mapped(Tensor.clone, self._result)  # the next graph may write over it
+        return _mapped(lambda rows: rows[: len(tensors[0])].clone(), self._result)  # the next graph may write over it
 
 
 def _records_on(device: torch.device) -> bool:

@@ -13,7 +13,8 @@ from pointsplat.geometry.field import Field, Grid, slopes
 from pointsplat.geometry.projection import lenses_of
 from pointsplat.geometry.raycast import OPAQUE
 from pointsplat.geometry.sightings import sight
-from pointsplat.geometry.silhouettes import judge
+from pointsplat.geometry.silhouettes import Verdicts, judge
+from pointsplat.kernels.graphs import replayed
 from pointsplat.network.pointwise import by_rows
 
 BLOCK = 4  # voxels along each side
@@ -37,12 +38,13 @@ class Evidence:
     def of(atlas: Atlas, field: Field, chosen: Tensor, views: int) -> "Evidence":
         voxels = _in_blocks(chosen)
         points = voxels.float()
-        distances, gradients = field.distances[voxels.unbind(1)], slopes(field.distances, points)
+        where, gradients = voxels.unbind(1), slopes(field.distances, points)
         normals = gradients / (gradients.norm(dim=1, keepdim=True) + 0.1)
-        own = torch.stack([distances / 2, distances.tanh(), field.doubt[voxels.unbind(1)]], 1)
+        distances = field.distances[where]
+        own = torch.stack([distances / 2, distances.tanh(), field.doubt[where]], 1)
         shape = torch.cat([own, normals, silhouette_features(atlas, field.grid, points)], 1)
         seen = sight(atlas, field, points, normals, views)
-        return Evidence(voxels, distances, shape, by_rows(ray_features, seen.rays), seen.rows, seen.weights)
+        return Evidence(voxels, distances, shape, replayed(by_rows, ray_features, seen.rays), seen.rows, seen.weights)
 
     @staticmethod
     def joined(parts: Sequence["Evidence"], pixel_counts: Sequence[int]) -> "Evidence":
@@ -77,10 +79,13 @@ def ray_features(rays: Tensor) -> Tensor:
 
 def silhouette_features(atlas: Atlas, grid: Grid, points: Tensor) -> Tensor:
     """[N, SILHOUETTE_WIDTH]: the nearest outlines, where the nearest two are seen from, and the witnesses."""
-    verdicts = judge(atlas, grid, points)
-    centres = lenses_of(atlas.cameras, grid, points.device)[:, 3, :3]
-    directions = F.normalize(F.embedding(verdicts.views, centres) - points[:, None], dim=2).flatten(1)
+    lenses = lenses_of(atlas.cameras, grid, points.device)
+    return replayed(_silhouette_features, points, judge(atlas, grid, points), lenses)
+
+
+def _silhouette_features(points: Tensor, verdicts: Verdicts, lenses: Tensor) -> Tensor:
+    directions = F.normalize(F.embedding(verdicts.views, lenses[:, 3, :3]) - points[:, None], dim=2).flatten(1)
     witnesses = verdicts.witnesses[:, None]
     distances = verdicts.distances
-    counts = torch.log((witnesses + 1) / 9), witnesses / len(atlas.cameras)
+    counts = torch.log((witnesses + 1) / 9), witnesses / verdicts.cameras
     return torch.cat([(distances / 3).clamp(-2, 2), (1.5 * distances[:, :3]).tanh(), directions, *counts], 1)

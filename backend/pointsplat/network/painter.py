@@ -1,8 +1,8 @@
 """Anchors to Gaussians: the transformer, fed with what each anchor brings and predicting changes to its disc."""
 
+import math
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -70,23 +70,23 @@ class Painter(nn.Module):
     @torch.no_grad()
     def prepare(self, atlas: Atlas, pixels: Pixels, anchors: Anchors, colouring: Colouring) -> Canvas:
         config = self.transformer.config
-        colours, middle = colouring.colours, anchors.points.mean(0)
+        middle = anchors.points.mean(0)
         unit_frame = anchors.field.grid.rebased(middle, VOXELS_PER_UNIT)
         patches = sample_patches(atlas, unit_frame, config.patch, config.image_tokens, middle.new_full((3,), 0.5))
         centres = in_tokens(anchors.points).mean(1)
         roles = in_tokens(like(anchors.sites, ROLES)[anchors.layers, None])[..., 0]
         tokens = PointTokens((centres - middle) / VOXELS_PER_UNIT, centres, roles)
         images = ImageTokens.of(patches.values, patches.places[:, 0], _patch_positions(patches, anchors, colouring))
-        brought = _brought(atlas, anchors, colouring, colours, middle)
-        return Canvas(pixels, anchors, colouring, discs(anchors, colours), brought, tokens, images)
+        brought = _brought(atlas, anchors, colouring, middle)
+        return Canvas(pixels, anchors, colouring, discs(anchors, colouring.colours), brought, tokens, images)
 
     def forward(self, canvas: Canvas) -> Gaussians[Tensor]:
         sightings, count = canvas.anchors.sightings, len(canvas.brought)
         with mixed_precision(canvas.brought.device):
             features, touches = replayed(self._see, canvas.brought, canvas.pixels, sightings.rows, sightings.weights)
-            heads = self.transformer(canvas.tokens, in_tokens(features[:count]), canvas.images)
-        tables = canvas.start, canvas.colouring, touches[:count], heads[:count]
-        return replayed(self._paint, *tables, voxel=canvas.anchors.field.grid.voxel).map(lambda rows: rows[:count])
+            heads = self.transformer(canvas.tokens, in_tokens(features), canvas.images)
+        voxel = canvas.anchors.field.grid.voxel
+        return replayed(self._paint, canvas.start, canvas.colouring, touches, heads[:count], voxel=voxel)
 
     def _see(self, brought: Tensor, pixels: Pixels, rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
         """Each anchor's features [N, anchor_width], and the changes [N, K, 3] to the colours that it is seen in."""
@@ -112,31 +112,38 @@ def _capped(values: Tensor, limit: float) -> Tensor:
     return limit * (values / limit).tanh()
 
 
-def _brought(atlas: Atlas, anchors: Anchors, colouring: Colouring, colours: Tensor, middle: Tensor) -> Tensor:
-    """Directions are given in each disc's own axes, as its offset and rotation are predicted in them."""
+def _brought(atlas: Atlas, anchors: Anchors, colouring: Colouring, middle: Tensor) -> Tensor:
     points, normals, field = anchors.points, anchors.normals, anchors.field
-    frames = rotations.facing(normals)[:, None]
-    axes = rotations.rotate(frames, torch.eye(3, device=points.device)[None])  # [N, 3, 3], an axis a row
-    rays = anchors.sightings.rays
-    ray = plucker((points - middle) / VOXELS_PER_UNIT, -rays[:, 0, DIRECTION])
-    rays = torch.cat([rays[..., DIRECTION] @ axes.transpose(1, 2), rays[..., DIRECTION.stop :]], 2)
-
-    grouped = in_tokens(points)
+    axes, grouped = replayed(_axes, normals), in_tokens(points)
     within = (grouped - grouped.mean(1, keepdim=True)).flatten(0, 1)[: len(points)]
     # The field a little way along each axis tells how the surface curves, and how thin it is.
     probes = points[:, None] + 1.5 * torch.cat([axes, -axes], 1)
     bends = sample(field.distances, probes.flatten(0, 1)).view(-1, 6)
-    doubt = sample(field.doubt, points)[:, None]
-    spacing = torch.full_like(doubt, float(np.log(anchors.spacing)))
-    sparseness = normals.abs().amax(1, keepdim=True)
-    surface = (within / 2).clamp(-3, 3), normals, ray, bends, (doubt + 0.02).log() + 1.5, 2 * spacing, sparseness
+    tables = points - middle, normals, within, bends, sample(field.doubt, points), anchors.sightings.rays
+    surface = replayed(_surface_features, *tables, spacing=anchors.spacing)
+    colours, rest = replayed(_sight_features, anchors.sightings.rays, axes, colouring)
+    return torch.cat([surface, colours, silhouette_features(atlas, field.grid, points), rest], 1)
 
+
+def _axes(normals: Tensor) -> Tensor:
+    """[N, 3, 3]: each disc's own, an axis a row."""
+    return rotations.rotate(rotations.facing(normals)[:, None], torch.eye(3, device=normals.device)[None])
+
+
+def _surface_features(
+    points: Tensor, normals: Tensor, within: Tensor, bends: Tensor, doubt: Tensor, rays: Tensor, spacing: float
+) -> Tensor:
+    ray = plucker(points / VOXELS_PER_UNIT, -rays[:, 0, DIRECTION])
+    numbers = (doubt + 0.02).log() + 1.5, torch.full_like(doubt, 2 * math.log(spacing)), normals.abs().amax(1)
+    return torch.cat([(within / 2).clamp(-3, 3), normals, ray, bends, torch.stack(numbers, 1)], 1)
+
+
+def _sight_features(rays: Tensor, axes: Tensor, colouring: Colouring) -> tuple[Tensor, Tensor]:
+    """Directions are given in each disc's own axes, as its offset and rotation are predicted in them."""
+    rays = torch.cat([rays[..., DIRECTION] @ axes.transpose(1, 2), rays[..., DIRECTION.stop :]], 2)
+    colours, seen = colouring.colours, colouring.trust.sum(1, keepdim=True).log() / 2 + 1
     disagreement = (8 * (colouring.samples - colours[:, None])).tanh().flatten(1)
-    seen = colouring.trust.sum(1, keepdim=True).log() / 2 + 1
-    outlines = silhouette_features(atlas, field.grid, points)
-    return torch.cat(
-        [*surface, 4 * colours - 2, outlines, ray_features(rays), disagreement, 2 * colouring.shares, seen], 1
-    )
+    return 4 * colours - 2, torch.cat([ray_features(rays), disagreement, 2 * colouring.shares, seen], 1)
 
 
 def _patch_positions(patches: Patches, anchors: Anchors, colouring: Colouring) -> Tensor:

@@ -29,7 +29,7 @@ class Pixels:
     def of(atlas: Atlas) -> "Pixels":
         neighbours = atlas.places.new_empty(len(atlas.places), 9)
         _look_around([neighbours], atlas.places, atlas.crops, atlas.rows)
-        return Pixels(replayed(_inputs, atlas.rgba, neighbours)[: len(neighbours)], neighbours)
+        return Pixels(replayed(_inputs, atlas.rgba, neighbours), neighbours)
 
     @staticmethod
     def joined(parts: Sequence["Pixels"]) -> "Pixels":

@@ -51,7 +51,7 @@ class Sculptor(nn.Module):
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
-    def forward(self, features: Tensor, evidence: Evidence, levels: Sequence[Level]) -> tuple[Tensor, Tensor]:
+    def forward(self, evidence: Evidence, features: Tensor, levels: Sequence[Level]) -> tuple[Tensor, Tensor]:
         """Pixel features [M, PIXEL_WIDTH] to each voxel's distance [N] and doubt [N]."""
         tables = evidence.shape, evidence.rays, evidence.rows, evidence.weights
         x = self.unet(by_rows(partial(self._embed, features.float()), *tables), levels)
@@ -91,7 +91,7 @@ class Tightener(nn.Module):
         """Each pass judges what the cameras see by the surface that the pass before it left, and overwrites that."""
         field = Field(field.grid, field.distances.clone(), field.doubt.clone())
         with mixed_precision(pixels.inputs.device):
-            features = replayed(self.pixels, pixels)[: len(pixels.inputs)]
+            features = replayed(self.pixels, pixels)
         for index in range(coarse + fine):
             field = field.doubled() if index == coarse else field
             if index < coarse:
@@ -106,7 +106,7 @@ class Tightener(nn.Module):
             return Pass(evidence, field)
         phase = like(evidence.voxels, field.grid.first_voxel.round() % 2 ** (sculptor.depth - 1))
         with mixed_precision(features.device):
-            distances, doubt = replayed(sculptor, features, evidence, pyramid(evidence.voxels + phase, sculptor.depth))
-        where, count = evidence.voxels.unbind(1), len(evidence.voxels)
-        field.distances[where], field.doubt[where] = distances[:count], doubt[:count]
+            distances, doubt = replayed(sculptor, evidence, features, pyramid(evidence.voxels + phase, sculptor.depth))
+        where = evidence.voxels.unbind(1)
+        field.distances[where], field.doubt[where] = distances, doubt
         return Pass(evidence, field)

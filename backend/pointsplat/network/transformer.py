@@ -112,8 +112,8 @@ class PointImageTransformer(nn.Module):
         windows = self._windows(count, device)
         keys = [Sample.of(each, config.keys, device) for each in (count, len(images.patches))] if config.keys else None
         if not (config.window and config.keys and config.alternating):  # some layer would attend to the padding
-            return self._heads(tokens, anchors, windows, images, keys)
-        return replayed(self._heads, tokens, anchors, windows, images=images, samples=keys)[: anchors.shape[1] * count]
+            return self._heads(tokens, anchors, windows, images, keys).flatten(0, 1)
+        return replayed(self._heads, tokens, anchors, windows, images=images, samples=keys).flatten(0, 1)
 
     def _heads(
         self,
@@ -140,8 +140,8 @@ class PointImageTransformer(nn.Module):
         if self.config.residual:
             # A narrow token cannot carry 16 anchors' detail, so that goes around the blocks.
             latent = anchors.flatten(0, 1) + 0.3 * latent
-            return self.heads(latent + self.trunk(latent)).float()
-        return self.heads(self.trunk(latent)).float()
+        hidden = latent + self.trunk(latent) if self.config.residual else self.trunk(latent)
+        return self.heads(hidden).float().unflatten(0, (count, -1))
 
     def _encode(self, centres: Tensor) -> Tensor:
         angles = (centres[..., None] * (torch.pi * 2 ** torch.arange(OCTAVES, device=centres.device))).flatten(1)

@@ -84,7 +84,7 @@ class Tightening:
     def _predict(self, batch: Batch) -> dict[str, tuple[Tensor, Tensor]]:
         with mixed_precision(self.device):
             features = self.student.pixels(batch.pixels)
-            return {name: e.sculptor(features, e.evidence, e.levels) for name, e in batch.exercises.items()}
+            return {name: e.sculptor(e.evidence, features, e.levels) for name, e in batch.exercises.items()}
 
     def _example(self, sample: Sample, random: np.random.Generator) -> Example | None:
         """Runs the student for a random number of passes, so that it learns to mend its own mistakes."""

@@ -23,25 +23,29 @@ class Level:
 def pyramid(voxels: Tensor, depth: int) -> list[Level]:
     """The levels over distinct, non-negative voxels [N, 3]."""
     levels, shape = [], (voxels.amax(0) + 1).tolist()
-    numbers = _numbered(voxels, shape)
+    numbers = _volume(voxels, shape)
+    _number([numbers], voxels, 0)
     for _ in range(depth):
         shape = [(side + 1) // 2 for side in shape]
-        taken = voxels.new_zeros(shape, dtype=torch.bool)
-        taken[(voxels >> 1).unbind(1)] = taken.new_ones(())
-        parents = taken.nonzero()
-        above = _numbered(parents, shape)
+        above = _volume(voxels, shape)
+        _number([above], voxels, 1)
+        parents = (above[1:-1, 1:-1, 1:-1] >= 0).nonzero()
+        _number([above], parents, 0)
         levels.append(Level(numbers.new_empty(len(voxels), 27), voxels.new_empty(len(voxels))))
         _link([levels[-1].neighbours, levels[-1].octants], voxels, numbers, above)
         voxels, numbers = parents, above
     return levels
 
 
-def _numbered(voxels: Tensor, shape: Sequence[int]) -> Tensor:
-    """A volume with each voxel's number, or else -1, and a border one voxel wide."""
-    numbers = voxels.new_full([side + 2 for side in shape], -1, dtype=torch.int32)
-    return numbers.index_put_(
-        (voxels + 1).unbind(1), torch.arange(len(voxels), dtype=torch.int32, device=voxels.device)
-    )
+def _volume(voxels: Tensor, shape: Sequence[int]) -> Tensor:
+    """With a border one voxel wide, and -1 where there is no voxel."""
+    return voxels.new_full([side + 2 for side in shape], -1, dtype=torch.int32)
+
+
+@Kernel
+def _number(volume: Ints, voxels: np.ndarray, halvings: int) -> None:
+    for n in prange(len(voxels)):
+        volume[(voxels[n, 0] >> halvings) + 1, (voxels[n, 1] >> halvings) + 1, (voxels[n, 2] >> halvings) + 1] = n
 
 
 @Kernel
