@@ -58,13 +58,15 @@ def _serve(
     key_file: Path, device: str, model: Path | None, listen: str | None, keyring: Path, gigabytes: float | None
 ) -> None:
     from pointsplat.server.deputy import Deputy, deputies_for_cores
+    from pointsplat.server.imports import kept_for_good
     from pointsplat.server.keyring import Keyring
     from pointsplat.server.listener import Listener
 
     listener = Listener(*_host_and_port(listen), Keyring(keyring)) if listen else Listener()
     # Only PyTorch can tell whether a deputy will be needed, and the two then import it at the same time.
     deputy = Deputy("pointsplat.server.remote_pipeline") if device != "cpu" and deputies_for_cores() else None
-    from pointsplat.server.server import open_pipeline, serve
+    with kept_for_good():
+        from pointsplat.server.server import open_pipeline, serve
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     pipeline = open_pipeline(device, model, deputy)

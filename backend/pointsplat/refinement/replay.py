@@ -34,13 +34,13 @@ def take_steps(step: Step, targets: Sequence[Target], schedule: Schedule, start:
 
 def _replay(step: Step, targets: Sequence[Target], schedule: Schedule, start: Gaussians[Tensor]) -> None:
     device, targets = targets[0].pixels.device, Target.alike(targets)
-    lenses = cuda.Lens.of([target.camera for target in targets], device)
-    target, lens = targets[0].map(Tensor.clone), replace(lenses[0], numbers=lenses[0].numbers.clone())
-    needed = torch.stack([cuda.render(start, each, classic=False, room=1)[1] for each in lenses]).amax()
+    viewpoints = cuda.Viewpoint.of([target.camera for target in targets], device)
+    target, viewpoint = targets[0].map(Tensor.clone), replace(viewpoints[0], numbers=viewpoints[0].numbers.clone())
+    needed = torch.stack([cuda.render(start, each, classic=False, room=1)[1] for each in viewpoints]).amax()
     share, room = torch.zeros((), device=device), 0
 
     def draw(gaussians: Gaussians[Tensor]) -> Tensor:
-        picture, entries = cuda.render(gaussians, lens, classic=False, room=room)
+        picture, entries = cuda.render(gaussians, viewpoint, classic=False, room=room)
         needed.clamp_(min=entries)
         return picture
 
@@ -49,8 +49,8 @@ def _replay(step: Step, targets: Sequence[Target], schedule: Schedule, start: Ga
         if (entries := int(needed)) >= CROWDED * room:
             graph, room = None, int(HEADROOM * entries) + 1
         for view, its_share in steps:
-            sources = *targets[view].tensors, lenses[view].numbers
-            for slot, source in zip((*target.tensors, lens.numbers), sources, strict=True):
+            sources = *targets[view].tensors, viewpoints[view].numbers
+            for slot, source in zip((*target.tensors, viewpoint.numbers), sources, strict=True):
                 slot.copy_(source)
             share.fill_(its_share)
             if graph is None:

@@ -19,7 +19,7 @@ from pointsplat.splats.gaussians import SH_DC, Gaussians
 
 
 @dataclass(frozen=True, eq=False)
-class Lens:
+class Viewpoint:
     """A camera on the device."""
 
     numbers: Tensor  # [28]: the 4 × 4 matrix from the world, the 3 × 3 intrinsics, and the position
@@ -28,11 +28,13 @@ class Lens:
     guard: int
 
     @staticmethod
-    def of(cameras: Sequence[Camera], device: torch.device) -> "list[Lens]":
+    def of(cameras: Sequence[Camera], device: torch.device) -> "list[Viewpoint]":
         rows = [[*c.from_world.ravel(), c.fx, 0, c.cx, 0, c.fy, c.cy, 0, 0, 1, *c.position] for c in cameras]
         numbers = torch.from_numpy(np.array(rows, np.float32)).to(device, non_blocking=True)
         guard = max(map(guard_frame, cameras))
-        return [Lens(row, camera.width, camera.height, guard) for row, camera in zip(numbers, cameras, strict=True)]
+        return [
+            Viewpoint(row, camera.width, camera.height, guard) for row, camera in zip(numbers, cameras, strict=True)
+        ]
 
 
 def runs_on(device: torch.device) -> bool:
@@ -53,11 +55,13 @@ def obstacle() -> str | None:
     return "gsplat found no CUDA toolkit to build with" if _C is None else None
 
 
-def render(gaussians: Gaussians[Tensor], lens: Lens, classic: bool, room: int | None = None) -> tuple[Tensor, Tensor]:
+def render(
+    gaussians: Gaussians[Tensor], viewpoint: Viewpoint, classic: bool, room: int | None = None
+) -> tuple[Tensor, Tensor]:
     """The picture [H, W, 4], and the `room` for entries that it needs: see `list_by_tile`."""
     import gsplat
 
-    from_world, intrinsics, position = lens.numbers.split([16, 9, 3])
+    from_world, intrinsics, position = viewpoint.numbers.split([16, 9, 3])
     radii, centres, depths, conics, compensations = gsplat.fully_fused_projection(
         gaussians.means,
         None,
@@ -65,19 +69,27 @@ def render(gaussians: Gaussians[Tensor], lens: Lens, classic: bool, room: int | 
         gaussians.scales,
         from_world.view(1, 4, 4),
         intrinsics.view(1, 3, 3),
-        width=lens.guard,
-        height=lens.guard,
+        width=viewpoint.guard,
+        height=viewpoint.guard,
         eps2d=CLASSIC_FILTER if classic else FILTER,
         near_plane=NEAR,
         calc_compensations=not classic,
         opacities=gaussians.opacities,
     )
-    listing = list_by_tile(centres.detach()[0], radii[0], depths.detach()[0], lens.width, lens.height, room)
+    listing = list_by_tile(centres.detach()[0], radii[0], depths.detach()[0], viewpoint.width, viewpoint.height, room)
     colours, opacities = _colours(gaussians, position)[None], gaussians.opacities[None]
     if not classic:
         colours, opacities = to_linear(colours), opacities * compensations
     layers = gsplat.rasterize_to_pixels(
-        centres, conics, colours, opacities, lens.width, lens.height, TILE, listing.starts[None], listing.splats
+        centres,
+        conics,
+        colours,
+        opacities,
+        viewpoint.width,
+        viewpoint.height,
+        TILE,
+        listing.starts[None],
+        listing.splats,
     )
     return torch.cat(layers, dim=-1).squeeze(0), listing.needed
 

@@ -18,7 +18,7 @@ def render(gaussians: Gaussians[Tensor], camera: Camera, classic: bool = False) 
     device = gaussians.means.device
     gaussians = gaussians.map(Tensor.float)
     if cuda.runs_on(device) and len(gaussians.means):  # gsplat crashes on none
-        return cuda.render(gaussians, cuda.Lens.of([camera], device)[0], classic)[0]
+        return cuda.render(gaussians, cuda.Viewpoint.of([camera], device)[0], classic)[0]
     return cpu.render(gaussians.map(Tensor.cpu), camera, classic).to(device)
 
 

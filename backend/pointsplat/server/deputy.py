@@ -18,6 +18,7 @@ from typing import IO, Any
 
 from pointsplat.children.parent import take_stdin
 from pointsplat.errors import PointSplatError
+from pointsplat.server.imports import kept_for_good
 
 MOST_DEPUTIES, CORES_PER_DEPUTY = 4, 4
 _PIPE_BYTES = 2**20  # the most that Linux allows by default
@@ -160,5 +161,6 @@ def _sendable(error: Exception) -> Exception:
 if __name__ == "__main__":
     desk = _Desk(os.fdopen(take_stdin(), "rb"), os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # whatever a library prints stays out of the answers
-    import_module(sys.argv[1])
+    with kept_for_good():
+        import_module(sys.argv[1])
     desk.run()

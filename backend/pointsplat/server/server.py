@@ -1,6 +1,5 @@
 """Puts the backend's threads together."""
 
-import gc
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -53,7 +52,6 @@ def serve(pipeline: Pipeline | RemotePipeline, listener: Listener, memory: float
         to_dispatcher.send_multipart([client, encode(reply)], copy=False)
 
     worker = Worker(pipeline, schedule, lookahead, send)
-    gc.freeze()  # or each full collection would walk through all of PyTorch's objects
     with ThreadPoolExecutor(1, "dispatch") as thread:
         dispatching = thread.submit(dispatcher.run, from_worker, stop)
         try:
