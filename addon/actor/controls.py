@@ -60,11 +60,14 @@ CONTROLS = {
 
 def add_input(tree: bpy.types.NodeTree, name: str, kind: object, **settings: object) -> bpy.types.bpy_struct:
     """Makes the input, or brings the one of that name up to date."""
-    if name not in tree.interface.items_tree:
-        tree.interface.new_socket(name, socket_type=kind)
+    items = tree.interface.items_tree
+    if name not in items:
+        tree.interface.new_socket(name, description=settings.get("description", ""), socket_type=kind)
     for setting, value in (settings | {"structure_type": "SINGLE"}).items():
-        setattr(tree.interface.items_tree[name], setting, value)  # looked up anew, as a subtype changes its class
-    return tree.interface.items_tree[name]
+        item = items[name]  # looked up anew, as a subtype changes its class
+        if getattr(item, setting) != value:  # any write makes Blender update the tree
+            setattr(item, setting, value)
+    return items[name]
 
 
 def player_modifier(obj: bpy.types.Object) -> bpy.types.Modifier:

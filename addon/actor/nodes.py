@@ -171,6 +171,8 @@ def _arrange(tree: bpy.types.NodeTree) -> None:
         return min((column(target) - 1 for target in targets[name]), default=0)
 
     rows: Counter[int] = Counter()
+    locations: list[int] = []
     for each in tree.nodes:
-        each.location = 240 * column(each.name), -220 * rows[column(each.name)]
+        locations += 240 * column(each.name), -220 * rows[column(each.name)]
         rows[column(each.name)] += 1
+    tree.nodes.foreach_set("location", locations)  # one at a time, each would update the whole tree

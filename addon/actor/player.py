@@ -9,7 +9,7 @@ from .crops import crops
 from .follower import centre
 from .loading import loading, motion, naming
 from .look import actor_material, look, thinning
-from .nodes import Value, building, inputs, node, outputs
+from .nodes import Value, building, inputs, node
 from .timing import timing
 
 _SHARED = f"{PLAYER} 2"  # a file may also hold the first, from 0.1
@@ -40,12 +40,12 @@ def _play(**given: Value) -> Value:
 
 def take_tree(name: str) -> bpy.types.NodeTree:
     """One take's tree. Its folder sits on a nested node, because Save As skips a modifier's own inputs."""
-    tree = bpy.data.node_groups.new(name, "GeometryNodeTree")
+    tree = _splats_tree(name)
     tree.is_modifier = True
+    _add_controls(tree)  # before the nodes, as Blender goes over those at each change to an input
     with building(tree):
-        player = node("GeometryNodeGroup", node_tree=_player_tree(), name=PLAYER, width=200)
-        outputs({"Splats": player})
-        _add_controls(tree, node("NodeGroupInput").node)
+        node("NodeGroupOutput", node("GeometryNodeGroup", node_tree=_player_tree(), name=PLAYER, width=200))
+        _connect_controls(tree, node("NodeGroupInput").node)
     return tree
 
 
@@ -68,10 +68,17 @@ def upgrade_tree(tree: bpy.types.NodeTree) -> None:
         if not any(socket.links for socket in each.outputs):
             tree.nodes.remove(each)
     player.node_tree = _player_tree()
-    _add_controls(tree, source)
+    _add_controls(tree)
+    _connect_controls(tree, source)
 
 
-def _add_controls(tree: bpy.types.NodeTree, source: bpy.types.Node) -> None:
+def _splats_tree(name: str) -> bpy.types.NodeTree:
+    tree = bpy.data.node_groups.new(name, "GeometryNodeTree")
+    tree.interface.new_socket("Splats", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    return tree
+
+
+def _add_controls(tree: bpy.types.NodeTree) -> None:
     interface = tree.interface
     for title, controls in CONTROLS.items():
         items = [add_input(tree, name, **settings, hide_in_modifier=not title) for name, settings in controls.items()]
@@ -79,17 +86,20 @@ def _add_controls(tree: bpy.types.NodeTree, source: bpy.types.Node) -> None:
             panel = interface.new_panel(title)
             for position, item in enumerate(items):
                 interface.move_to_parent(item, panel, position)
+    interface.items_tree["Material"].default_value = actor_material()
+
+
+def _connect_controls(tree: bpy.types.NodeTree, source: bpy.types.Node) -> None:
+    for controls in CONTROLS.values():
         for name in controls:
             tree.links.new(source.outputs[name], tree.nodes[PLAYER].inputs[name])
-    interface.items_tree["Ends"].default_value = "Hold"
-    interface.items_tree["Material"].default_value = actor_material()
+    tree.interface.items_tree["Ends"].default_value = "Hold"  # a menu gets its choices through its link
 
 
 def _player_tree() -> bpy.types.NodeTree:
     if shared := bpy.data.node_groups.get((_SHARED, None)):
         return shared
-    tree = bpy.data.node_groups.new(_SHARED, "GeometryNodeTree")
-    tree.interface.new_socket("Splats", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    tree = _splats_tree(_SHARED)
     controls = {name: settings for panel in CONTROLS.values() for name, settings in panel.items()}
     for name, settings in ({"Frame Offset": controls["Frame Offset"]} | _FACTS | controls).items():
         add_input(tree, name, **settings)
