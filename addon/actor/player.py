@@ -13,6 +13,7 @@ from .nodes import Value, building, inputs, node
 from .timing import timing
 
 _SHARED = f"{PLAYER} 2"  # a file may also hold the first, from 0.1
+_BLANK = ".PointSplat Controls"  # the dot hides it, and having no users it is never saved
 
 # What the player knows of its take. Links and keys find sockets by their order, so those from 0.1 come first.
 _FACTS: dict[str, dict[str, object]] = {
@@ -40,9 +41,8 @@ def _play(**given: Value) -> Value:
 
 def take_tree(name: str) -> bpy.types.NodeTree:
     """One take's tree. Its folder sits on a nested node, because Save As skips a modifier's own inputs."""
-    tree = _splats_tree(name)
-    tree.is_modifier = True
-    _add_controls(tree)  # before the nodes, as Blender goes over those at each change to an input
+    tree = _blank_tree().copy()
+    tree.name, tree.is_modifier = name, True
     with building(tree):
         node("NodeGroupOutput", node("GeometryNodeGroup", node_tree=_player_tree(), name=PLAYER, width=200))
         _connect_controls(tree, node("NodeGroupInput").node)
@@ -52,6 +52,7 @@ def take_tree(name: str) -> bpy.types.NodeTree:
 def build_shared_nodes() -> None:
     """The first actor of a file takes a moment, which is better spent at a button's press than in mid-playback."""
     _player_tree()
+    _blank_tree()
     actor_material()
 
 
@@ -72,6 +73,13 @@ def upgrade_tree(tree: bpy.types.NodeTree) -> None:
     _connect_controls(tree, source)
 
 
+def _blank_tree() -> bpy.types.NodeTree:
+    """The controls without nodes. Copying them is many times faster than adding them."""
+    if not (tree := bpy.data.node_groups.get((_BLANK, None))):
+        _add_controls(tree := _splats_tree(_BLANK))
+    return tree
+
+
 def _splats_tree(name: str) -> bpy.types.NodeTree:
     tree = bpy.data.node_groups.new(name, "GeometryNodeTree")
     tree.interface.new_socket("Splats", in_out="OUTPUT", socket_type="NodeSocketGeometry")
@@ -86,7 +94,6 @@ def _add_controls(tree: bpy.types.NodeTree) -> None:
             panel = interface.new_panel(title)
             for position, item in enumerate(items):
                 interface.move_to_parent(item, panel, position)
-    interface.items_tree["Material"].default_value = actor_material()
 
 
 def _connect_controls(tree: bpy.types.NodeTree, source: bpy.types.Node) -> None:
@@ -94,6 +101,7 @@ def _connect_controls(tree: bpy.types.NodeTree, source: bpy.types.Node) -> None:
         for name in controls:
             tree.links.new(source.outputs[name], tree.nodes[PLAYER].inputs[name])
     tree.interface.items_tree["Ends"].default_value = "Hold"  # a menu gets its choices through its link
+    tree.interface.items_tree["Material"].default_value = actor_material()
 
 
 def _player_tree() -> bpy.types.NodeTree:
