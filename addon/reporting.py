@@ -63,6 +63,8 @@ class TaskOperator(bpy.types.Operator):
                 tasks.finish(self.task(context))
                 return self._conclude(context)
             tasks.start(self.task(context))
+            if not tasks.status:  # its first step was all of it
+                return self._conclude(context)
             self._timer = context.window_manager.event_timer_add(_MODAL_INTERVAL, window=context.window)
             _timers.append(self._timer)
             context.window_manager.modal_handler_add(self)

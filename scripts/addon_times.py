@@ -58,6 +58,7 @@ def main(folder: Path) -> None:
     addon_utils.enable("addon", default_set=True)
     print(f"Enabling: {1000 * (time.thread_time() - start):.0f} ms")
     bpy.context.preferences.addons["addon"].preferences.backend_python = sys.executable
+    from addon.actor.takes import relink_take, reload_take
     from addon.capture.importing import import_capture, import_take
     from addon.reconstruct.job import reconstruct
 
@@ -72,6 +73,8 @@ def main(folder: Path) -> None:
         os.link(take / "frames" / "000000.ply", take / "frames" / f"{frame:06}.ply")
     tick_through("Redo 3 frames of 5,000", lambda: reconstruct(rig, (0, 2), "draft", take, redo=True))
     tick_through("Import that take", lambda: import_take(take))
+    tick_through("Reload it", lambda: reload_take(bpy.context.object))
+    tick_through("Relink it", lambda: relink_take(bpy.context.object, take))
     large = write_large_rig(folder / "large", cameras=100, frames=1000)
     tick_through("Import 100 cameras of 1,000 frames", lambda: import_capture(large))
     addon_utils.disable("addon")

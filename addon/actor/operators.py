@@ -1,5 +1,7 @@
 """The buttons of the Take section. Each works on the active actor, or on that of the active rig."""
 
+from pathlib import Path
+
 import bpy
 from bpy.props import EnumProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper
@@ -7,10 +9,11 @@ from mathutils import Matrix, Vector
 
 from pointsplat.errors import PointSplatError
 
-from ..capture.rig import active_actor, follow_folder, rigs
+from .. import tasks
+from ..capture.rig import active_actor
 from ..objects import select_only
-from ..reporting import reporting
-from .controls import has_controls, is_actor, played_folder, player_node, set_controls
+from ..reporting import TaskOperator, reporting
+from .controls import has_controls, player_node, set_controls
 from .crops import add_volume
 from .curves import key_remap, keys
 from .follower import add_follower
@@ -46,6 +49,19 @@ class _OnActor(bpy.types.Operator):
                 select_only(context, added)
             return {"FINISHED"}
         return {"CANCELLED"}
+
+
+class _OnTake(_OnActor, TaskOperator):
+    """Runs as a task, or in one go while another task is running, so that its button never has to wait."""
+
+    edits = "take"
+
+    def act(self, context: bpy.types.Context, _actor: bpy.types.Object) -> None:
+        for _ in self.task(context):
+            pass
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        return _OnActor.execute(self, context) if tasks.status else TaskOperator.execute(self, context)
 
 
 class POINTSPLAT_OT_hold_frame(_OnActor):
@@ -118,41 +134,30 @@ class POINTSPLAT_OT_freeze_frame(_OnActor):
         return freeze(context, actor)
 
 
-class POINTSPLAT_OT_reload_take(_OnActor):
+class POINTSPLAT_OT_reload_take(_OnTake):
     """Look again at which frames the take has on disk"""
 
     bl_idname = "pointsplat.reload_take"
     bl_label = "Reload"
-    edits = "take"
 
-    def act(self, _context: bpy.types.Context, actor: bpy.types.Object) -> None:
-        from .takes import play, played_take
+    def task(self, context: bpy.types.Context) -> tasks.Task:
+        from .takes import reload_take
 
-        play(actor, played_take(actor))
+        return reload_take(active_actor(context))
 
 
-class POINTSPLAT_OT_relink_take(ImportHelper, _OnActor):
+class POINTSPLAT_OT_relink_take(ImportHelper, _OnTake):
     """Find a take that has moved: choose its folder or its take.json. All its actors follow"""
 
     bl_idname = "pointsplat.relink_take"
     bl_label = "Relink"
-    edits = "take"
 
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
-    def act(self, context: bpy.types.Context, actor: bpy.types.Object) -> None:
-        from pointsplat.splats.take import Take
+    def task(self, context: bpy.types.Context) -> tasks.Task:
+        from .takes import relink_take
 
-        from .takes import play
-
-        take, old = Take.open(bpy.path.abspath(self.filepath)), played_folder(actor)
-        trees = {player_node(obj).id_data: obj for obj in bpy.data.objects if is_actor(obj)}
-        for tree, obj in trees.items():
-            if tree.is_editable and played_folder(obj).resolve() == old.resolve():
-                play(obj, take)
-        for rig in rigs(context.scene):
-            if rig.is_editable:
-                follow_folder(rig, old, played_folder(actor))
+        return relink_take(active_actor(context), Path(bpy.path.abspath(self.filepath)))
 
 
 class POINTSPLAT_OT_upgrade_actor(_OnActor):

@@ -1,6 +1,7 @@
 """Puts a take on an actor."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
@@ -13,6 +14,9 @@ from pointsplat.errors import PointSplatError
 from pointsplat.splats.frame_files import read_frame
 from pointsplat.splats.take import Take
 
+from .. import tasks
+from ..capture.rig import follow_folder, rigs
+from ..objects import find
 from .controls import CONTROLS, has_controls, is_actor, played_folder, player_node, set_controls
 from .look import prepare_object
 from .player import take_tree, upgrade_tree
@@ -39,9 +43,8 @@ def add_actor(
     return actor
 
 
-def play(actor: bpy.types.Object, take: Take, listing: Listing | None = None) -> None:
-    """Show the take as it is on disk now. The actor's duplicates share its nodes, and so follow."""
-    listing = listing or dict(list_frames(take))
+def play(actor: bpy.types.Object, take: Take, listing: Listing) -> None:
+    """Show the listed frames of the take. The actor's duplicates share its nodes, and so follow."""
     frames, player = sorted(listing), player_node(actor)
     facts = {"Folder": _blend_path(take.frames_dir), "First": frames[0], "Last": frames[-1]}
     if has_controls(actor):
@@ -57,13 +60,29 @@ def play(actor: bpy.types.Object, take: Take, listing: Listing | None = None) ->
     player.id_data.update_tag()
 
 
-def list_frames(take: Take, frames: Iterable[int] | None = None) -> Iterator[tuple[int, bool]]:
-    """The entries of a Listing, one at a time, as each asks the disk."""
-    frame = None
-    for frame in take.unsorted_frames() if frames is None else frames:
-        yield frame, _is_empty(take.frame_path(frame))
-    if frame is None:
-        raise PointSplatError(f"The take has no frames in {take.frames_dir}.")
+def reload_take(actor: bpy.types.Object) -> tasks.Task:
+    take, uid = played_take(actor), actor.session_uid
+    listing = yield from list_frames(take)
+    if is_actor(found := find(uid)):
+        play(found, take, listing)
+
+
+def relink_take(actor: bpy.types.Object, path: Path) -> tasks.Task:
+    """All the actors and rigs that use this actor's folder go over to the take at `path`."""
+    take, old = Take.open(path), played_folder(actor)
+    listing = yield from list_frames(take)
+    trees = {player_node(obj).id_data: obj for obj in bpy.data.objects if is_actor(obj)}
+    lost = [obj for tree, obj in trees.items() if tree.is_editable and played_folder(obj).resolve() == old.resolve()]
+    for obj in lost:
+        play(obj, take, listing)
+    for rig in rigs(bpy.context.scene):
+        if lost and rig.is_editable:
+            follow_folder(rig, old, played_folder(lost[0]))
+
+
+def list_frames(take: Take, frames: Iterable[int] | None = None) -> Generator[tasks.Status, None, Listing]:
+    """In short steps, as each frame asks the disk."""
+    return dict((yield from tasks.gather(_entries(take, frames), tasks.Status("Listing the frames"))))
 
 
 def played_take(actor: bpy.types.Object) -> Take:
@@ -84,7 +103,7 @@ def upgrade(actor: bpy.types.Object) -> None:
     """Gives an actor from 0.1, and its duplicates, the controls. They play and look as they did."""
     take, player = played_take(actor), player_node(actor)
     span = {name: player.inputs[name].default_value for name in ("First", "Last")}
-    listing = dict(list_frames(take))  # fails before anything has changed
+    listing = dict(_entries(take))  # fails before anything has changed
     upgrade_tree(player.id_data)
     play(actor, take, listing)
     for name, frame in span.items():
@@ -104,16 +123,24 @@ def upgrade(actor: bpy.types.Object) -> None:
             prepare_object(obj)
 
 
-def _is_empty(file: Path) -> bool:
+def _entries(take: Take, frames: Iterable[int] | None = None) -> Iterator[tuple[int, bool]]:
+    frame, folder = None, str(take.frames_dir)  # making a Path for each file would take longer than its stat
+    for frame in take.unsorted_frames() if frames is None else frames:
+        yield frame, _is_empty(f"{folder}/{take.frame_name(frame)}")
+    if frame is None:
+        raise PointSplatError(f"The take has no frames in {take.frames_dir}.")
+
+
+def _is_empty(file: str) -> bool:
     with suppress(OSError, PointSplatError):  # the player reports a broken file
-        stat = file.stat()
+        stat = os.stat(file)  # noqa: PTH116
         return stat.st_size < _HEADER_BYTES and not _splat_count(file, stat.st_mtime_ns, stat.st_size)
     return False
 
 
 @cache
-def _splat_count(file: Path, *_version: int) -> int:
-    return len(read_frame(file).means)
+def _splat_count(file: str, *_version: int) -> int:
+    return len(read_frame(Path(file)).means)
 
 
 def _gaps(frames: Iterable[int]) -> str:

@@ -23,6 +23,7 @@ from .rig import is_rig, rig_actor, rigs, takes_parent
 from .setup import check_span, describe, furnish, setup_of, source_of, spare_cameras
 
 _ADDING = tasks.Status("Adding the cameras", 1)
+_LOADING = tasks.Status("Loading the first frame", 1)
 
 
 def import_capture(path: Path, calibration: Path | None = None) -> tasks.Task:
@@ -69,7 +70,8 @@ def import_take(path: Path) -> tasks.Task:
         take = yield from tasks.errand(import_splats, path, takes_parent(), render.fps / render.fps_base)
     else:
         take = Take.open(path)
-    listing = dict((yield from tasks.gather(list_frames(take), tasks.Status("Listing the frames"))))
+    listing = yield from list_frames(take)
+    yield _LOADING  # adding the actor takes a step of its own
     if rig := find((yield from _rig_of(take))):
         is_first = not rig_actor(rig)
         actor = add_to_rig(rig, take, listing)
@@ -79,7 +81,7 @@ def import_take(path: Path) -> tasks.Task:
         offset = bpy.context.scene.frame_start - min(listing)
         actor = add_actor(take.root.name, take, listing, home_collection(bpy.context.collection), offset)
     uid = actor.session_uid
-    yield tasks.Status("Loading the first frame", 1)
+    yield _LOADING
     if actor := find(uid):
         select_only(bpy.context, actor)
 

@@ -89,7 +89,7 @@ def _follow(order: _Order, preview: bool) -> tasks.Task:
     failure = None
     try:
         while not job.done:
-            yield tasks.Status(job.status, job.progress, job.seconds_left)
+            yield _status(job)
             told, shown = len(job.notices), len(job.finished)
             try:
                 job.tick()
@@ -98,13 +98,13 @@ def _follow(order: _Order, preview: bool) -> tasks.Task:
             tasks.notices += [sentence for sentence in job.notices[told:] if sentence not in order.known]
             if fresh := job.finished[shown:]:
                 _mark(order, marks)  # again, as Undo takes them back
-                yield from _show(order, listing, fresh)
+                yield from _show(order, listing, fresh, _status(job))
     finally:
         job.cancel()
     if (masks := order.folder / MASKS_NAME).is_dir():  # a bad mask may be why it failed
         _mark(order, {"masks": str(masks)})
     if not listing and (not failure or (isinstance(failure, SkippedFrames) and Take.open(order.folder).frames)):
-        yield from _show(order, listing, [])  # the frames that it has were up to date
+        yield from _show(order, listing, [], _status(job))  # the frames that it has were up to date
     if failure:
         raise failure
     if "unfinished" in marks:
@@ -112,11 +112,15 @@ def _follow(order: _Order, preview: bool) -> tasks.Task:
     tasks.outcome = f"{job.status}."
 
 
-def _show(order: _Order, listing: Listing, fresh: list[int]) -> tasks.Task:
+def _status(job: Errand) -> tasks.Status:
+    return tasks.Status(job.status, job.progress, job.seconds_left)
+
+
+def _show(order: _Order, listing: Listing, fresh: list[int], meanwhile: tasks.Status) -> tasks.Task:
     """Only the first call lists the whole folder, so a frame costs the same however long the take is."""
     take = Take.open(order.folder)
-    entries = list_frames(take, fresh if listing else None)
-    listing.update((yield from tasks.gather(entries, tasks.Status("Listing the frames"))))
+    listing |= yield from list_frames(take, fresh if listing else None)
+    yield meanwhile  # the actor may have to be added, which takes a step of its own
     if rig := find(order.rig_uid):  # without its rig, the take is still worth finishing
         show_take(rig, take, listing)
 

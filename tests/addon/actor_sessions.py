@@ -192,6 +192,48 @@ def lose_frames(take, moved):
     return seen | {"reloaded": _play(other, [6, 7])}
 
 
+def reload_in_steps(take):
+    """Each step lists one frame, and the take has gained one before each reload."""
+    tasks, takes = (importlib.import_module(f"{ADDON}.{name}") for name in ("tasks", "actor.takes"))
+    name, seen = _import(take).name, {}
+    tasks._STEP_SECONDS = -1
+
+    def begin(frame):
+        shutil.copy(take / "frames" / "001001.ply", take / "frames" / f"{frame:06}.ply")
+        tasks.start(takes.reload_take(bpy.data.objects[name]))
+
+    def finish():
+        while tasks.status:
+            tasks.step()
+
+    def last():
+        return takes.player_node(bpy.data.objects[name]).inputs["Last"].default_value
+
+    begin(1007)
+    seen["listing"] = last()
+    bpy.ops.ed.undo_push()
+    bpy.data.objects[name].location.x += 1
+    bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo()
+    finish()
+    seen["undone"] = last()
+    begin(1008)
+    ops.reload_take()
+    seen["while busy"] = last(), bool(tasks.status)
+    _clear()
+    finish()
+    return seen | {"deleted": tasks.error}
+
+
+def import_twice(take, blend):
+    actors = [_import(take, clear=False) for _ in range(2)]
+    seen = {"trees": [actor.modifiers[0].node_group.name for actor in actors]}
+    bpy.ops.wm.save_as_mainfile(filepath=str(blend))
+    bpy.ops.wm.revert_mainfile()
+    seen["hidden"] = [tree.name for tree in bpy.data.node_groups if tree.name.startswith(".")]
+    return seen | {"third": _play(_import(take, clear=False), [1, 2])}
+
+
 def set_stage(take, without_velocities, blend):
     """Six actors in rows of 1.4 m, each with its foot behind a mesh. The last has its head erased by a hidden one."""
     rows = [{}, {"Speed": 0.5, "Viewport Density": 0}, {"Hold": True, "Hold Frame": 1003}, {"Reverse": True}]

@@ -188,6 +188,16 @@ def test_a_missing_or_broken_frame_is_reported_and_an_empty_one_is_not(animator,
     assert seen["reloaded"] == [5, 0]
 
 
+def test_reload_runs_in_steps_outlives_undo_and_works_during_another_task(animator, take):
+    seen = animator("reload_in_steps", take.root)
+    assert seen == {"listing": 1006, "undone": 1007, "while busy": [1008, True], "deleted": ""}
+
+
+def test_each_import_gets_its_own_tree_and_the_blank_one_is_not_saved(animator, take, tmp_path):
+    seen = animator("import_twice", take.root, tmp_path / "twice.blend")
+    assert seen == {"trees": ["take", "take.001"], "hidden": [], "third": [0, 1]}
+
+
 def test_with_motion_blur_every_image_shows_its_own_frame(animator, farm, take, tmp_path):
     bare = Take.create(tmp_path / "bare", take.manifest)
     for frame in take.frames:

@@ -88,8 +88,11 @@ class Take:
         """Whether it was made from this footage and these cameras, wherever they were stored then."""
         return has_footage_of(self.manifest.capture, capture) and has_rig_of(self.manifest.capture, capture)
 
+    def frame_name(self, frame: int) -> str:
+        return f"{frame:06}{self.suffix}"
+
     def frame_path(self, frame: int) -> Path:
-        return self.frames_dir / f"{frame:06}{self.suffix}"
+        return self.frames_dir / self.frame_name(frame)
 
     def record_path(self, frame: int) -> Path:
         return self.root / RECORDS_NAME / f"{frame:06}.json"
