@@ -44,7 +44,9 @@ def import_capture(path: Path, calibration: Path | None = None) -> tasks.Task:
     if actor:
         _adopt(rig, actor)
     select_only(bpy.context, rig)
-    yield from tasks.gather(furnish(rig.session_uid, summary), _ADDING)
+    uid = rig.session_uid
+    yield _ADDING
+    yield from tasks.gather(furnish(uid, summary), _ADDING)
     tasks.notices += summary.notices
 
 

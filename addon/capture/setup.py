@@ -15,6 +15,7 @@ from .photos import show_photos
 from .rig import is_capture_camera, rig_cameras
 
 _LAST_FRAME = 2**23  # the player counts in floats, which skip numbers beyond this
+_CAMERAS_A_STEP = 4
 
 
 def source_of(rig: bpy.types.Object) -> Setup:
@@ -59,11 +60,11 @@ def describe(rig: bpy.types.Object, summary: Summary) -> None:
 
 def furnish(rig_uid: int, summary: Summary) -> Iterator[None]:
     """Brings the rig's cameras up to date, a few at a time. Those that the artist has edited stay as they are."""
-    for start in range(0, len(summary.cameras), 10):
+    for start in range(0, len(summary.cameras), _CAMERAS_A_STEP):
         if not (rig := find(rig_uid)):
             return
         found = rig_cameras(rig)
-        for camera in summary.cameras[start : start + 10]:
+        for camera in summary.cameras[start : start + _CAMERAS_A_STEP]:
             obj = found.get(camera.name)
             if summary.setup.from_scene:
                 if not (obj := obj or bpy.data.objects.get(camera.name)):
