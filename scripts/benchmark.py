@@ -28,6 +28,7 @@ from pointsplat.splats.take import Take
 
 AUTHORS_FLOP = 16.6e12  # of their network, for one frame
 GB = 1e9
+WARM_UP_FRAMES = 12
 
 
 @dataclass(frozen=True)
@@ -73,13 +74,16 @@ def measure(capture: Capture, frames: Sequence[int], quality: Quality, device: t
             peak = max(peak, _gpu_bytes(device) - others_use or process.memory_info().rss)
 
         Job(capture, take, frames[:1], quality, backend).run(watch)
-        warm = time.perf_counter()
-        Take.open(take).frame_path(frames[0]).unlink()
-        job = Job(capture, take, frames, quality, backend)
+        first = time.perf_counter() - start
+        if device.type == "cuda":  # one frame warms neither its deputies nor its graphs
+            Job(capture, take, frames[:WARM_UP_FRAMES], quality, backend).run(watch)
+        for frame in Take.open(take).frames:
+            Take.open(take).frame_path(frame).unlink()
+        warm, job = time.perf_counter(), Job(capture, take, frames, quality, backend)
         job.run(watch)
         seconds = (time.perf_counter() - warm) / len(frames)
         stages = {name: total / len(frames) for name, total in job.stage_seconds.items()}
-        return Run(warm - start, seconds, stages, peak / GB, read_ply(Take.open(take).frame_path(frames[0])))
+        return Run(first, seconds, stages, peak / GB, read_ply(Take.open(take).frame_path(frames[0])))
 
 
 def scores(gaussians: Gaussians, held_out: Path) -> str:

@@ -62,6 +62,9 @@ def test_a_replayed_draft_is_the_plain_one(recorded, device, ring, photograph):
         pipeline.reconstruct(v, Quality.DRAFT, constants=constants) for v in (small, large, small, small)
     )
     assert len(recorded) >= 12
+    if device.type == "cuda":  # refinement's graph shares their memory, and is made outside inference mode
+        assert len(pipeline.reconstruct(small, Quality.STANDARD, constants=constants).means) > len(plain.means) / 2
+        found = pipeline.reconstruct(small, Quality.DRAFT, constants=constants)
     distances, twins = KDTree(plain.means).query(found.means)
     assert len(found.means) == pytest.approx(len(plain.means), rel=1e-3)
     assert np.median(distances) < 1e-4 and np.abs(found.sh - plain.sh[twins]).mean() < 0.003

@@ -40,9 +40,10 @@ def replayed[Result](function: Callable[..., Result], *tables: Tree, **others: T
 def record(work: Callable[[], None], device: torch.device) -> torch.cuda.CUDAGraph:
     """Not `torch.cuda.graph`, which empties the allocator's cache first."""
     stream, last = _last_recorded.get(device) or (torch.cuda.Stream(device), None)
-    graph = torch.cuda.CUDAGraph()
     with torch.cuda.stream(stream):
-        graph.capture_begin(last.pool() if last else None, capture_error_mode="thread_local")
+        with torch.inference_mode(False):  # the random generator's tensors are made here, and all graphs write to them
+            graph = torch.cuda.CUDAGraph()
+            graph.capture_begin(last.pool() if last else None, capture_error_mode="thread_local")
         try:
             work()
         finally:
