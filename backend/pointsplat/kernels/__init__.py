@@ -1,1 +1,1 @@
-"""What the numba kernels are written with."""
+"""What the numba kernels are written with, and how CUDA's are launched."""
