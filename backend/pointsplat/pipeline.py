@@ -16,7 +16,7 @@ from pointsplat.device import choose_device, frozen, like
 from pointsplat.footage.atlas import Atlas, EmptyHull
 from pointsplat.footage.motion import Neighbour
 from pointsplat.footage.view import View
-from pointsplat.geometry.anchors import Anchors, cast_anchors
+from pointsplat.geometry.anchors import Anchors, cast_anchors, least_side
 from pointsplat.geometry.carving import carve
 from pointsplat.geometry.colouring import Colouring, colour
 from pointsplat.geometry.field import Field, averaged
@@ -71,12 +71,14 @@ class Pipeline:
         measuring()
         recipe = RECIPES[Quality.STANDARD]
         turns = {name: Correction(as_turn(turn)) for name, turn in aligning_turns(views, stage).items()}
-        sketch = self._sketch(prepare(views, (), recipe, turns, stage), recipe, None, stage, measuring)
+        frame = prepare(views, (), recipe, turns, stage)
+        sketch = self._sketch(frame, recipe, None, stage, measuring)
         found = find_corrections(sketch.gaussians, sketch.anchors.world_spacing, sketch.targets, measuring)
         cameras = turns | {name: composed(turns.get(name, Correction()), then) for name, then in found.items()}
         grid, pixels = sketch.anchors.field.grid, int(np.median([view.subject_pixels for view in views]))
         upright = as_turn(Rotation.from_matrix(grid.rotation.T))
-        return Constants(upright, 2 * grid.voxel, sketch.anchors.side, pixels, cameras), _on_cpu(sketch.gaussians)
+        side = max(sketch.anchors.side, least_side(frame.atlas))
+        return Constants(upright, 2 * grid.voxel, side, pixels, cameras), _on_cpu(sketch.gaussians)
 
     def reconstruct(
         self,

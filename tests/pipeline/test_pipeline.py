@@ -95,3 +95,13 @@ def test_real_captures_keep_their_scores(shared, name, least):
     gaussians = pipeline.reconstruct(views, Quality.STANDARD, constants=pipeline.constants(views)[0])
     assert len(gaussians.means) <= 70_000
     assert psnr(gaussians, unseen) > least
+
+
+def test_a_subject_of_few_pixels_costs_less_and_scores_no_worse(sample, monkeypatch):
+    unseen, *views = (view.resized(128, 128) for view in decode_frame(open_capture(sample), 0))
+    pipeline = Pipeline("cpu")
+    small = pipeline.reconstruct(views, Quality.DRAFT, constants=pipeline.constants(views)[0])
+    monkeypatch.setattr(Atlas, "pixel", 0.0)
+    full = pipeline.reconstruct(views, Quality.DRAFT)
+    assert len(small.means) < len(full.means) / 3
+    assert psnr(small, [unseen]) > psnr(full, [unseen])

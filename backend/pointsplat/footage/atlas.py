@@ -1,5 +1,6 @@
 """All views of a frame in a few flat tensors, so that kernels can take cameras of mixed sizes."""
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -65,6 +66,11 @@ class Atlas:
             np.vstack(colours),
         )
         return Atlas(cameras, _middle(cameras, boxes), *map(torch.from_numpy, arrays))
+
+    @property
+    def pixel(self) -> float:
+        """The width on the subject of the sharpest view's pixels."""
+        return min(math.dist(camera.position, self.middle) / camera.fx for camera in self.cameras)
 
     def to(self, device: torch.device) -> "Atlas":
         cameras, middle, *tensors = vars(self).values()

@@ -20,6 +20,7 @@ VIEWS_PER_ANCHOR = 4
 HEADROOM, WIDENING = 1.015, 1.03  # of the spacing
 PERIOD = 64  # sites; nothing that orders or tells anchors apart looks further
 LAYERS, ROW_SHIFT = 8, 3  # none of a site's eight neighbours is then in its layer
+LEAST_SIDE = 150  # pixels
 FINEST_SPACING = 0.3  # voxels; a speck of a hull does not need the whole budget
 
 
@@ -57,8 +58,8 @@ def cast_anchors(atlas: Atlas, field: Field, budget: int, side: float | None = N
     The lattice suits a surface of area `side`², and widens only in fixed steps, so that a take's frames share it.
     """
     near = field.within(1.2)
-    side = side / field.grid.voxel if side else math.sqrt(len(_surface_sites(field, near, 1.0)))
-    spacing = max(HEADROOM * side / math.sqrt(budget), FINEST_SPACING)
+    side = side or max(field.grid.voxel * math.sqrt(len(_surface_sites(field, near, 1.0))), least_side(atlas))
+    spacing = max(HEADROOM * (side / field.grid.voxel) / math.sqrt(budget), FINEST_SPACING)
     while len(sites := _surface_sites(field, near, spacing)) > budget:
         spacing *= WIDENING ** math.ceil(math.log(len(sites) / budget, WIDENING**2))
     if len(sites) == 0:
@@ -74,6 +75,11 @@ def cast_anchors(atlas: Atlas, field: Field, budget: int, side: float | None = N
     kept = reached.nonzero()[:, 0]
     sightings = Sightings(*(values.index_select(0, kept) for values in vars(sightings).values()))
     return Anchors(field, spacing, sites[kept] + wrap, points[kept], normals[kept], sightings)
+
+
+def least_side(atlas: Atlas) -> float:
+    """A surface smaller than this square gets only its share of the budget, as the views could not tell more."""
+    return LEAST_SIDE * atlas.pixel
 
 
 def _surface_sites(field: Field, near: Tensor, spacing: float) -> Tensor:

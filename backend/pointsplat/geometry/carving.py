@@ -25,6 +25,7 @@ CELLS_TO_MEASURE = 3_000  # inside the hull, before its area and volume are trus
 CELL_RADIUS = 1.0  # half a diagonal, and some more for perspective
 VOXELS_PER_THICKNESS = 3.4  # about 14 mm on a person, however many people there are
 SURFACE_VOXELS = (9_000, 30_000)  # these bound the cost
+FINEST_VOXEL = 1.4  # pixels; finer ones cost more and score worse
 MAX_VOXELS = 3_000_000
 VOXEL_LEEWAY = 1.26  # how far a subject may outgrow its take's voxels before they are widened
 EMPTY_HULL = "The masks have no volume in common, so the hull is empty: check the calibration and the masks."
@@ -52,6 +53,7 @@ def carve(
     occupied = torch.zeros((cells.amax(0) + 3 - corner).int().tolist(), device=cells.device)
     occupied[(cells - corner).long().unbind(1)] = 1
     width = grid.voxel * max(_voxel_width(distances), (occupied.numel() / MAX_VOXELS) ** (1 / 3))
+    width = max(width, min(FINEST_VOXEL * atlas.pixel, voxel or math.inf))  # an actor who walks away keeps theirs
     if voxel:
         width = voxel * VOXEL_LEEWAY ** int(math.log(width / voxel, VOXEL_LEEWAY))
     step = width / detail / grid.voxel
