@@ -163,7 +163,8 @@ def test_backgrounds_follow_the_timeline(artist, capture):
     assert seen["fps"] == pytest.approx(29.97)
 
 
-def test_reconstructing_again_keeps_the_actor_and_every_take(artist, capture, tmp_path):
+def test_reconstructing_again_keeps_the_actor_and_every_take(artist, finished_job, tmp_path):
+    capture = finished_job.capture.root
     seen, takes = artist("reconstruct_again", capture, tmp_path), tmp_path / "PointSplat"
     assert (seen["same_actor"], seen["x"], seen["after_delete"]) == (True, 7, 1)
     assert str(takes / f"{capture.name}-standard" / "frames") in seen["folders"]

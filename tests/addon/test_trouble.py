@@ -45,7 +45,8 @@ def test_interrupted_jobs_end_cleanly(artist, capture, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="watches the backend through a pidfd")
-def test_the_backend_ends_when_blender_is_killed(artist, capture, tmp_path):
+def test_the_backend_ends_when_blender_is_killed(artist, draw_capture, tmp_path):
+    capture = draw_capture(frames=range(1001, 1041))
     with artist.start("hang_mid_job", capture, tmp_path / "take") as blender:
         try:
             backend = os.pidfd_open(next(int(line.split()[1]) for line in blender.stdout if line.startswith("BACKEND")))

@@ -71,14 +71,15 @@ def test_a_cluster_that_loses_a_worker_matches_one_machine(finished_job, start, 
     with Client(scheduler_file=str(tmp_path / "scheduler.json"), timeout=120) as client:
         client.wait_for_workers(2)
         names = client.run(lambda dask_worker: dask_worker.name)
-        command = [*RECONSTRUCT, finished_job.capture.root, take, "--frames", "1001-1003", "--device", "cpu"]
+        command = [*RECONSTRUCT, finished_job.capture.root, take, "--frames", "1001-1005", "--device", "cpu"]
         job = start(*command, "--scheduler", client.scheduler.address, stdout=subprocess.PIPE)
         assert job.stdout.readline().startswith(b"Wrote frame 1001")
         while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):
+            assert job.poll() is None
             time.sleep(0.01)
         workers[int(names[busy[0]])].kill()
         assert job.wait() == 0
-    assert_same_frames(Take.open(take), finished_job, range(1001, 1004))
+    assert_same_frames(Take.open(take), finished_job, range(1001, 1006))
     assert not list(take.glob(".*"))
 
 

@@ -27,7 +27,7 @@ def ball_field(device, hollow=0.0):
 
 def test_anchors_cover_the_outside_evenly_and_skip_cavities(ring, photograph, device):
     atlas = Atlas.of(photograph(ring(), [BALL])).to(device)
-    anchors = cast_anchors(atlas, ball_field(device, hollow=10), 8000)
+    anchors = cast_anchors(atlas, ball_field(device, hollow=10), 8000, side=1.42)
     points = anchors.points.cpu().numpy() - 30
     assert 6000 < len(points) <= 8000
     assert np.linalg.norm(points, axis=1) == pytest.approx(20, abs=0.05)
@@ -37,7 +37,7 @@ def test_anchors_cover_the_outside_evenly_and_skip_cavities(ring, photograph, de
 
 
 def test_each_layer_of_anchors_covers_the_surface_by_itself(ring, photograph, device):
-    anchors = cast_anchors(Atlas.of(photograph(ring(), [BALL])).to(device), ball_field(device), 8000)
+    anchors = cast_anchors(Atlas.of(photograph(ring(), [BALL])).to(device), ball_field(device), 8000, side=1.42)
     points, layers = anchors.points.cpu().numpy(), anchors.layers.cpu().numpy()
     assert np.bincount(layers) == pytest.approx(len(layers) / LAYERS, rel=0.1)
     assert np.mean(layers[KDTree(points).query(points, 5)[1][:, 1:]] == layers[:, None]) < 0.02

@@ -98,7 +98,7 @@ def test_real_captures_keep_their_scores(shared, name, least):
 
 
 def test_a_subject_of_few_pixels_costs_less_and_scores_no_worse(sample, monkeypatch):
-    unseen, *views = (view.resized(128, 128) for view in decode_frame(open_capture(sample), 0))
+    unseen, *views = (view.resized(96, 96) for view in decode_frame(open_capture(sample), 0))
     pipeline = Pipeline("cpu")
     small = pipeline.reconstruct(views, Quality.DRAFT, constants=pipeline.constants(views)[0])
     monkeypatch.setattr(Atlas, "pixel", 0.0)

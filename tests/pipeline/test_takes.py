@@ -39,14 +39,15 @@ def error(view, truth):
     return np.abs(view.image.astype(float) - truth.image)[truth.mask > 0]
 
 
-def test_a_part_that_holds_still_keeps_its_gaussians_while_another_moves(pipeline, ring, photograph, views, constants):
-    moved = photograph(ring(), [BODY, (0.08, 0.19, 1.44, 0.11)])
+def test_a_part_that_holds_still_keeps_its_gaussians_while_another_moves(pipeline, ring, photograph):
+    cameras = [camera.resized(2 * camera.width, 2 * camera.height) for camera in ring()]  # or pixels would set the grid
+    views, moved = (photograph(cameras, [BODY, head]) for head in (HEAD, (0.08, 0.19, 1.44, 0.11)))
 
     def drift(**shared):
         before, after = (pipeline.reconstruct(each, Quality.DRAFT, **shared).means for each in (views, moved))
         return np.median(KDTree(after).query(before[before[:, 2] < 0.8])[0])
 
-    assert drift(constants=constants) < drift() / 3
+    assert drift(constants=pipeline.constants(views)[0]) < drift() / 3
 
 
 def test_velocities_are_those_of_the_subject(ring, photograph, views, device):
