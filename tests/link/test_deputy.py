@@ -78,6 +78,18 @@ class Evaluated(str):
         return eval, (self[:], {})
 
 
+def test_an_interrupted_send_leaves_no_call_waiting():
+    class Interrupting:
+        def __reduce__(self):
+            raise KeyboardInterrupt
+
+    deputy = Deputy("math")
+    with pytest.raises(KeyboardInterrupt):
+        deputy.call(partial(len, [bytes(10**6), Interrupting()]))
+    with pytest.raises(DeputyLost):
+        deputy.call(partial(int, "7"))
+
+
 def test_a_deputys_death_ends_the_call_under_way_and_all_later_ones():
     deputy = Deputy("math")
     for work in Evaluated("lambda: __import__('os')._exit(1)"), partial(int, "7"):

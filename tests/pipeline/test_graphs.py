@@ -54,14 +54,26 @@ def test_a_recording_serves_tables_of_about_its_length(recorded, device):
     assert counts == [0, 1, 1, 1, 2, 2, 2, 3, 3]
 
 
+def test_work_that_has_no_memory_for_a_graph_goes_on_without(recorded, device, monkeypatch):
+    def refuse(work, device):
+        recorded.append(work)
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(graphs, "record", refuse)
+    with torch.inference_mode():
+        assert all(graphs.replayed(torch.neg, torch.ones(5, device=device)).sum() == -5 for _ in range(4))
+    assert len(recorded) == 1
+
+
 def test_a_replayed_draft_is_the_plain_one(recorded, device, ring, photograph):
-    small, large = (photograph(ring(), [(0, 0, 0.9, size), (0.15, 0.1, 1.42, 0.14)]) for size in (0.345, 0.35))
+    cameras = [camera.resized(2 * camera.width, 2 * camera.height) for camera in ring()]  # for all 768 patches
+    small, large = (photograph(cameras, [(0, 0, 0.9, size), (0.15, 0.1, 1.42, 0.14)]) for size in (0.345, 0.35))
     pipeline = Pipeline(str(device))
     constants, _ = pipeline.constants(small)
     plain, *_, found = (
         pipeline.reconstruct(v, Quality.DRAFT, constants=constants) for v in (small, large, small, small)
     )
-    assert len(recorded) >= 12
+    assert {"_heads", "_see", "_paint"} < {getattr(k[0], "__name__", "") for k, r in graphs._recordings.items() if r}
     if device.type == "cuda":  # refinement's graph shares their memory, and is made outside inference mode
         assert len(pipeline.reconstruct(small, Quality.STANDARD, constants=constants).means) > len(plain.means) / 2
         found = pipeline.reconstruct(small, Quality.DRAFT, constants=constants)

@@ -13,8 +13,10 @@ HEADROOM, SPARE_ROWS = 1.12, 64  # of a table's slot, as the next frame's may be
 type Tree = Any  # tensors and plain values, in dataclasses, lists, tuples and dicts
 
 # Graphs never run at once, so each device's share one pool of memory, which its last graph hands on.
+# That also keeps alive the workspace that cuBLAS lends them all.
 _last_recorded: dict[torch.device, tuple[torch.cuda.Stream, torch.cuda.CUDAGraph]] = {}
 _recordings: dict[Hashable, "_Recording | None"] = {}  # the one last used is last
+_unaffordable: set[Hashable] = set()
 
 
 def replayed[Result](function: Callable[..., Result], *tables: Tree, **others: Tree) -> Result:
@@ -28,8 +30,12 @@ def replayed[Result](function: Callable[..., Result], *tables: Tree, **others: T
     octave = len(first).bit_length()  # so that a small subject does not pay for a large one's rows
     key = function, octave, _kind(tables, first_axis=1), _kind(others, first_axis=0)
     known, recording = key in _recordings, _recordings.pop(key, None)
-    if known and not (recording and recording.suits(tables)):
-        recording = _Recording(function, tables, others, recording)
+    if known and key not in _unaffordable and not (recording and recording.suits(tables)):
+        try:
+            recording = _Recording(function, tables, others, recording)
+        except torch.OutOfMemoryError:  # a graph cannot use the memory that plain calls have cached
+            recording = None
+            _unaffordable.add(key)
     _recordings[key] = recording
     if len(_recordings) > MOST_RECORDINGS:
         del _recordings[next(iter(_recordings))]

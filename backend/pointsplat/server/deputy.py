@@ -75,9 +75,11 @@ class Deputy:
         try:
             with self._sending:
                 _dump((number, work, listeners), self.process.stdin)
-        except Exception as error:
+        except BaseException as error:  # Ctrl+C too
             self.process.kill()  # half a message may be in the pipe
-            raise DeputyLost from error
+            if isinstance(error, Exception):
+                raise DeputyLost from error
+            raise
 
     def _route(self) -> None:
         assert self.process.stdin and self.process.stdout
