@@ -1,4 +1,4 @@
-"""Which cells hang together. `scipy.ndimage.label` would spend ten times as long on the empty space around them."""
+"""Which cells hang together. `scipy.ndimage.label` would spend most of its time on the empty space around them."""
 
 import numba
 import numpy as np

@@ -19,7 +19,7 @@ share = cuda.jit(device=True)(lambda count: range(cuda.grid(1), count, cuda.grid
 
 
 def compiled(loop: Callable[..., None], examples: Arguments, device: torch.device) -> Callable[[Arguments], None]:
-    """Not numba's own launcher, which takes ten times as long as most of these kernels do."""
+    """Not numba's own launcher, which takes longer than most of these kernels do."""
     likes = (torch.empty([0] * a.ndim, dtype=a.dtype).numpy() if isinstance(a, Tensor) else a for a in examples)
     with cuda.gpus[device.index], warnings.catch_warnings(action="ignore"):
         (overload,) = cuda.jit(tuple(map(numba.typeof, likes)), fastmath=True, cache=True)(loop).overloads.values()

@@ -1,5 +1,6 @@
 """CUDA graphs, for work whose kernels take Python longer to issue than the GPU to run."""
 
+import logging
 from collections.abc import Callable, Hashable
 from dataclasses import is_dataclass
 from typing import Any
@@ -16,7 +17,7 @@ type Tree = Any  # tensors and plain values, in dataclasses, lists, tuples and d
 # That also keeps alive the workspace that cuBLAS lends them all.
 _last_recorded: dict[torch.device, tuple[torch.cuda.Stream, torch.cuda.CUDAGraph]] = {}
 _recordings: dict[Hashable, "_Recording | None"] = {}  # the one last used is last
-_unaffordable: set[Hashable] = set()
+_unrecordable: set[Hashable] = set()
 
 
 def replayed[Result](function: Callable[..., Result], *tables: Tree, **others: Tree) -> Result:
@@ -30,12 +31,13 @@ def replayed[Result](function: Callable[..., Result], *tables: Tree, **others: T
     octave = len(first).bit_length()  # so that a small subject does not pay for a large one's rows
     key = function, octave, _kind(tables, first_axis=1), _kind(others, first_axis=0)
     known, recording = key in _recordings, _recordings.pop(key, None)
-    if known and key not in _unaffordable and not (recording and recording.suits(tables)):
+    if known and key not in _unrecordable and not (recording and recording.suits(tables)):
         try:
             recording = _Recording(function, tables, others, recording)
-        except torch.OutOfMemoryError:  # a graph cannot use the memory that plain calls have cached
+        except RuntimeError as error:  # as when memory is short: a graph cannot use what plain calls have cached
+            logging.getLogger(__name__).warning("A step will run without a CUDA graph, and so more slowly: %s", error)
             recording = None
-            _unaffordable.add(key)
+            _unrecordable.add(key)
     _recordings[key] = recording
     if len(_recordings) > MOST_RECORDINGS:
         del _recordings[next(iter(_recordings))]

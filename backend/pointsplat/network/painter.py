@@ -91,9 +91,8 @@ class Painter(nn.Module):
     def _see(self, brought: Tensor, pixels: Pixels, rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
         """Each anchor's features [N, anchor_width], and the changes [N, K, 3] to the colours that it is seen in."""
         seen = look_up(self.pixels(pixels), rows, weights)
-        return self.embed[1:](linear_of_parts(self.embed[0], brought, seen.flatten(1))), 0.1 * self.retouch(
-            seen
-        ).float()
+        features = self.embed[1:](linear_of_parts(self.embed[0], brought, seen.flatten(1)))
+        return features, 0.1 * self.retouch(seen).float()
 
     def _paint(
         self, start: Gaussians[Tensor], colouring: Colouring, touches: Tensor, heads: Tensor, voxel: float

@@ -111,8 +111,8 @@ class PointImageTransformer(nn.Module):
         config, count, device = self.config, len(anchors), anchors.device
         windows = self._windows(count, device)
         keys = [Sample.of(each, config.keys, device) for each in (count, len(images.patches))] if config.keys else None
-        hides_padding = config.window and config.keys and config.alternating
-        if not hides_padding or len(images.patches) < config.image_tokens:  # then their number changes with each frame
+        # A graph needs layers that pass over padding, and as many patches in each frame.
+        if not (config.window and config.keys and config.alternating) or len(images.patches) < config.image_tokens:
             return self._heads(tokens, anchors, windows, images, keys).flatten(0, 1)
         return replayed(self._heads, tokens, anchors, windows, images=images, samples=keys).flatten(0, 1)
 
