@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from pointsplat.capture.capture import open_capture
+from pointsplat.errors import PointSplatError
 from pointsplat.link.key import Key
 from pointsplat.splats.ply import read_ply
 from pointsplat.splats.take import Take
@@ -45,6 +46,22 @@ def test_a_corrupt_image_is_skipped_and_fails_the_command_at_the_end(project, ke
         ("Wrote", "1005"),
     ]
     assert Take.open(take).frames == tuple(range(1001, 1006))
+    assert "keeps its earlier version of frame 1004" in result.stdout
+
+
+def test_a_chunk_in_a_gap_of_the_capture_succeeds(draw_capture, tmp_path, key_file):
+    capture = draw_capture(frames=[0, 1, 4])
+    result = pointsplat("reconstruct", capture, tmp_path / "take", "--frames", "2-3", "--backend", key_file)
+    assert result.returncode == 0 and "has a gap at 2-3" in result.stdout
+
+
+def test_serving_never_replaces_an_invitation(tmp_path, key_file):
+    own, invitation = Key.read(key_file), tmp_path / "artist.key.json"
+    (invited := replace(own, host="gpu1")).write(invitation)
+    invitation.write_text(invitation.read_text(), "utf-8-sig")  # as Notepad may save it
+    with pytest.raises(PointSplatError, match="another server"):
+        own.write(invitation)
+    assert Key.read(invitation) == invited
 
 
 def test_the_options_reach_the_take(draw_capture, tmp_path, key_file):

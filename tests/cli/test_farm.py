@@ -1,5 +1,6 @@
 """One take from several machines, each played by a process."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -14,8 +15,10 @@ import pytest
 from distributed import Client
 from scipy.spatial import KDTree
 
+from pointsplat.cluster.chunk import warm_backend
 from pointsplat.evaluation.scores import compare, mean_scores
 from pointsplat.footage.decode import decode_frame
+from pointsplat.network.model import SHIPPED
 from pointsplat.splats.ply import read_ply
 from pointsplat.splats.take import Take
 
@@ -96,6 +99,15 @@ def test_a_worker_without_pointsplat_and_a_lost_scheduler_each_give_a_sentence(d
     assert "has no workers" in job.stdout.readline()
     scheduler.kill()
     assert re.fullmatch("Error: The cluster lost its scheduler .*\n", job.communicate(timeout=120)[1])
+
+
+def test_a_worker_loads_weights_again_once_they_are_replaced(tmp_path):
+    model = Path(shutil.copy(SHIPPED, tmp_path))
+    first = warm_backend("cpu", model)
+    assert warm_backend("cpu", model) is first
+    os.utime(model, (0, 0))
+    with warm_backend("cpu", model) as second:
+        assert second is not first and not first.alive
 
 
 def test_the_open_job_description_template_runs(project):

@@ -130,7 +130,7 @@ def test_warns_of_frames_from_earlier_settings(export, tmp_path):
     assert "Warning" not in export("take a.ply --frames 11")
     manifest = tmp_path / "take/take.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"revised": True}))
-    assert "frames 11-12 from earlier settings" in export("take out --frames 11-12")
+    assert "frames 11-12 from other settings" in export("take out --frames 11-12")
 
 
 @pytest.mark.parametrize(("floor", "meshes"), [(0, 1), (9, 0)])

@@ -58,6 +58,44 @@ def test_a_changed_image_remakes_the_frames_that_read_it(run, project):
     assert run().finished == [1004, 1005]
 
 
+def test_a_dead_camera_does_not_make_two_captures_one(draw_capture, backend, tmp_path):
+    first, second = draw_capture("a", range(1)), draw_capture("b", range(1), colour=(200, 40, 40))
+    for capture in first, second:
+        repaint(capture / "images/cam0/0000.png", np.zeros_like)
+    Job(open_capture(first), tmp_path / "take", [0], "draft", backend).run()
+    with pytest.raises(PointSplatError, match="other footage"):
+        Job(open_capture(second), tmp_path / "take", [0], "draft", backend)
+
+
+def test_a_link_that_leads_to_another_capture_now_does_not_let_redo_replace_the_take(draw_capture, backend, tmp_path):
+    first, second = draw_capture("a", range(1)), draw_capture("b", range(1), colour=(200, 40, 40))
+    (link := tmp_path / "current").symlink_to(first)
+    Job(open_capture(link), tmp_path / "take", [0], "draft", backend).run()
+    link.unlink()
+    link.symlink_to(second)
+    with pytest.raises(PointSplatError, match="other footage"):
+        Job(open_capture(link), tmp_path / "take", [0], "draft", backend, redo=True)
+
+
+def test_a_capture_is_known_without_the_frame_that_was_measured(draw_capture, backend, tmp_path):
+    capture, take = draw_capture(frames=range(7)), tmp_path / "take"
+    Job(open_capture(capture), take, [0, 1], "draft", backend).run()
+    for file in capture.glob(f"*/*/{Take.open(take).manifest.capture.frame:04}.png"):
+        file.unlink()
+    job = Job(open_capture(capture), take, [0, 1, 2], "draft", backend)
+    job.run()
+    assert (job.kept, job.finished) == ([0, 1], [2])
+
+
+def test_frames_from_a_trial_offset_are_named_until_they_are_remade(run, project, backend):
+    trial = Job(open_capture(project[0]).with_offsets({"cam1": 1}), project[1], [1002], "draft", backend)
+    trial.run()
+    assert "still holds frames 1001,1003-1005" in trial.notices[-1]
+    assert Take.open(project[1]).outdated_frames() == [1002]
+    assert "still holds frame 1002" in run([1005]).notices[-1]
+    assert not run().notices and not Take.open(project[1]).outdated_frames()
+
+
 def test_a_range_is_redone_at_a_higher_quality_which_is_then_kept(run, project):
     assert run([1002], "standard").finished == [1002]
     job = run()
@@ -114,6 +152,9 @@ def test_computed_masks_are_saved_and_a_fixed_one_makes_its_frames_stale(run, pr
     repaint(project[0] / "images/cam1/1005.png", lambda pixels: np.roll(pixels, 1, axis=0))
     assert run([1002, 1004], take=take).finished == [1004]
     assert fixed.read_bytes() != painted == next(fixed.parent.glob("001005.old-*.png")).read_bytes()
+    repaint(project[0] / "images/cam1/1005.png", lambda pixels: np.roll(pixels, -1, axis=0))
+    assert run([1004], take=take).finished == [1004]
+    assert fixed.read_bytes() == painted and not run([1004], take=take).finished
     with pytest.raises(PointSplatError, match="stored as spz"):
         run(take=take, storage="ply")
 

@@ -166,6 +166,8 @@ def open_footage(folder: Path | str, cameras: Sequence[Camera | Station], fps: f
 
 
 def _open(rig: Rig, opened: Path) -> Capture:
+    if (legible := str(opened).encode(errors="replace").decode()) != str(opened):
+        raise PointSplatError(f"The path {legible} is not UTF-8: rename it.")
     finds, remarks, feeds = find_footage(rig, opened), dict[str, list[str]](), {}
     for station in rig.stations:
         name = station.camera.name

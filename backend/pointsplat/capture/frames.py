@@ -9,9 +9,15 @@ from pointsplat.errors import PointSplatError
 _LISTED_RUNS = 20
 
 
+class InAGap(PointSplatError):
+    """The frames asked for all lie between those that there are."""
+
+
 def select_frames(text: str, available: Sequence[int]) -> list[int]:
     """The frames named by text such as `7`, `0-23` or `0-5,12`, out of the sorted `available`."""
-    return sorted({frame for part in text.split(",") for frame in _select_range(part.strip(), available)})
+    if frames := {frame for part in text.split(",") for frame in _select_range(part.strip(), available)}:
+        return sorted(frames)
+    raise InAGap(f"The capture has a gap at {text}.")
 
 
 def describe_frames(frames: Iterable[int]) -> str:
@@ -33,7 +39,6 @@ def _select_range(text: str, available: Sequence[int]) -> list[int]:
     if not match:
         raise PointSplatError(f"'{text}' is not a frame or a range of frames such as 0-23.")
     first, last = int(match[1]), int(match[2] or match[1])
-    frames = [frame for frame in available if first <= frame <= last]
-    if not frames or first < available[0] or last > available[-1]:
+    if not available[0] <= first <= last <= available[-1]:
         raise PointSplatError(f"The capture has frames {available[0]}-{available[-1]}, so it cannot give {text}.")
-    return frames
+    return [frame for frame in available if first <= frame <= last]

@@ -70,7 +70,7 @@ def export(
             if chosen[0] <= before < after - 1 < chosen[-1]:
                 typer.echo(f"Warning: the take has nothing between frames {before} and {after}.", err=True)
         if outdated := set(source.outdated_frames()).intersection(chosen):
-            typer.echo(f"Warning: the take has {describe_frames(outdated)} from earlier settings.", err=True)
+            typer.echo(f"Warning: the take has {describe_frames(outdated)} from other settings.", err=True)
         fps = fps or source.fps
         timing = retime(chosen, chosen[0] if start is None else start, speed * source.fps / fps)
         matrix = object_matrix(location, rotation, scale)

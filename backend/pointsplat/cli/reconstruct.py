@@ -55,12 +55,16 @@ def reconstruct(
     with ExitStack() as stack:
         # The backend takes seconds to start, so it does that while the rest loads and the capture opens.
         source = None if scheduler else stack.enter_context(choose_backend(backend, device, model))
-        from pointsplat.capture.frames import select_frames
+        from pointsplat.capture.frames import InAGap, select_frames
         from pointsplat.cli.progress import run_with_progress
         from pointsplat.link.job import Job
 
         footage = read_capture(capture, calibration, leave_out, offset)
-        chosen = footage.frames if frames is None else select_frames(frames, footage.frames)
+        try:
+            chosen = footage.frames if frames is None else select_frames(frames, footage.frames)
+        except InAGap as gap:  # a farm's chunk, whose failure would stop the others
+            typer.echo(f"{gap} There is nothing to make.")
+            return
         options = _take_options(take, stage, storage, up=up, metres_per_unit=unit, floor=floor)
         options["redo"], options["download_models"] = redo, download_models
         if source:

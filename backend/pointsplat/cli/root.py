@@ -15,6 +15,9 @@ class _PlainErrors(TyperGroup):
         except PointSplatError as error:
             typer.echo(f"Error: {error}", err=True)
             raise typer.Exit(1) from error
+        except PermissionError as error:
+            typer.echo(f"Error: Cannot use {error.filename}: {error.strerror}.", err=True)
+            raise typer.Exit(1) from error
 
 
 app = typer.Typer(

@@ -17,7 +17,7 @@ from pointsplat.quality import Quality
 from pointsplat.splats.take_writer import Options
 
 _lock = Lock()
-_backends: dict[tuple[str, Path | None], LocalBackend] = {}  # at most one
+_backends: dict[object, LocalBackend] = {}  # at most one
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,13 @@ class Outcome:
 
 def warm_backend(device: str, model: Path | None) -> LocalBackend:
     """This worker's. It ends when the worker does."""
+    key = device, model, model and model.exists() and model.stat().st_mtime_ns  # training writes over its weights
     with _lock:
-        if (device, model) not in _backends or not _backends[device, model].alive:
+        if key not in _backends or not _backends[key].alive:
             while _backends:
                 _backends.popitem()[1].close()
-            _backends[device, model] = LocalBackend(device=device, model=model)
-        return _backends[device, model]
+            _backends[key] = LocalBackend(device=device, model=model)
+        return _backends[key]
 
 
 def reconstruct_chunk(pickled_order: bytes, frames: Sequence[int]) -> Outcome:

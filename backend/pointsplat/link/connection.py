@@ -93,7 +93,8 @@ def connect(backend: Backend, wishes: Wishes) -> Generator[bool, None, Connectio
     except BaseException as error:
         connection.close()
         if isinstance(error, ConnectionLost):
-            raise PointSplatError(f"No backend at {key.address} answers to this key.") from None
+            causes = "it is down, or the key was revoked"
+            raise PointSplatError(f"No backend at {key.address} answers to this key: {causes}.") from None
         raise
     connection.welcome = reply
     connection.send(wishes)

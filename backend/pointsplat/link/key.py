@@ -1,5 +1,6 @@
 """The key file: where a backend listens, and the secret that it accepts."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,16 +26,16 @@ class Key(msgspec.Struct, frozen=True):
     @classmethod
     def read(cls, path: Path) -> "Key":
         try:
-            return msgspec.json.decode(path.read_bytes(), type=cls)
+            return msgspec.convert(json.loads(path.read_bytes()), cls)
         except OSError as error:
             raise PointSplatError(f"Cannot read the key file {path} ({error.strerror}): is its backend up?") from error
-        except msgspec.DecodeError as error:
+        except ValueError as error:
             raise PointSplatError(f"{path} is not a key file of `pointsplat serve`.") from error
 
     def write(self, path: Path) -> None:
         """Only this user can read the file."""
-        if path.exists():
-            Key.read(path)  # refuses to replace anything but an earlier key
+        if path.exists() and Key.read(path).host not in (LOOPBACK, self.host):  # which refuses all but a key
+            raise PointSplatError(f"{path} is the key to another server: choose another file.")
         with write_atomically(path, permissions=0o600) as stream:
             stream.write(msgspec.json.encode(self))
 

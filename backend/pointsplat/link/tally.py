@@ -56,17 +56,25 @@ class Tally:
     def _conclude(self, where: str, sum_up: bool = True) -> None:
         if sum_up and self.empty:
             self._notify(f"Nobody is on the stage in {describe_frames(self.empty)}, so the take is empty there.")
-        if sum_up and (outdated := Take.open(self.take_path).outdated_frames()):
-            self._notify(
-                f"The take still holds {describe_frames(outdated)} from other settings or another version:"
-                " reconstruct those too, or they will not match."
-            )
+        if sum_up:
+            self._tell_of_old_frames(Take.open(self.take_path))
         if self.failed:
             reason = self.failed[min(self.failed)]
             listed = f"Skipped {describe_frames(self.failed)}, of which the first: {reason}"
             raise SkippedFrames(listed if len(self.failed) > 1 else reason)
         self.status = f"Finished {counted(len(self.finished), 'frame')} on {where}"
         self.status += f", and kept {len(self.kept)} already made" * bool(self.kept)
+
+    def _tell_of_old_frames(self, take: Take) -> None:
+        outdated = set(take.outdated_frames(self.capture)).difference(self.kept)
+        old = "from other settings or another version"
+        if frames := outdated.intersection(self.capture.frames):
+            advice = "reconstruct those too, or they will not match"
+            self._notify(f"The take still holds {describe_frames(frames)} {old}: {advice}.")
+        if frames := outdated.difference(self.capture.frames):
+            self._notify(f"The take still holds {describe_frames(frames)} {old}, which the capture no longer has.")
+        if stale := [frame for frame in self.failed if take.frame_path(frame).exists()]:
+            self._notify(f"The take keeps its earlier version of {describe_frames(stale)}.")
 
 
 def _checked_frames(frames: Iterable[int], capture: Capture) -> tuple[int, ...]:

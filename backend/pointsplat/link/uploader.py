@@ -33,7 +33,7 @@ class Uploader:
         self._in_use[masks.frame].masks |= self._masks.save(masks.frame, masks.files)
 
     def _upload(self, frame: int) -> Iterator[bool]:
-        self._masks.retire(frame)
+        self._masks.refresh(frame)
         self.held[frame] = self._in_use[frame] = self._masks.inputs(frame)
         try:
             if len(cameras := self._capture.cameras_at(frame)) < MIN_CAMERAS:

@@ -19,6 +19,7 @@ from pointsplat.splats.take import MANIFEST_NAME, Take
 from pointsplat.splats.transform import TO_Y_DOWN
 
 _HIGHEST_FRAME = 999_999  # a higher number is a date or a time
+_NUMBER = "(?<![^_])-[0-9]{5}|[0-9]+"  # a hyphen is a minus only as our own exports write it
 
 
 def is_splat_file(path: Path | str) -> bool:
@@ -65,14 +66,14 @@ def _copy(files: dict[int, Path], folder: Path, report: Callable[..., None]) -> 
 
 
 def _numbered(path: Path) -> dict[int, Path]:
-    """By frame. Files keep their numbers, unless those are dates or go up in steps."""
+    """By frame. Files keep their numbers, unless those are dates, are negative or go up in steps."""
     files = {}
-    if parts := re.fullmatch(r"(.*?)[0-9]+([^0-9]*)", path.name):
-        name = re.compile(f"{re.escape(parts[1])}([0-9]+){re.escape(parts[2])}")
+    if parts := re.fullmatch(f"(.*?)(?:{_NUMBER})([^0-9]*)", path.name):
+        name = re.compile(f"{re.escape(parts[1])}({_NUMBER}){re.escape(parts[2])}")
         files = {int(match[1]): file for file in path.parent.glob("*") if (match := name.fullmatch(file.name))}
     if len(files) < 2:
         return {0: path}
     first = min(files)
-    if max(files) > _HIGHEST_FRAME or math.gcd(*(number - first for number in files)) > 1:
+    if first < 0 or max(files) > _HIGHEST_FRAME or math.gcd(*(number - first for number in files)) > 1:
         return dict(enumerate(files[number] for number in sorted(files)))
     return dict(sorted(files.items()))

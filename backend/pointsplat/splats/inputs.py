@@ -52,20 +52,27 @@ class SavedMasks:
             return shot if shot.mask else replace(shot, mask=ImageFile(str(path), path.read_bytes()))
         return shot
 
-    def retire(self, frame: int) -> None:
-        """Clears away masks whose images have changed. One that was painted on stays, under another name."""
+    def refresh(self, frame: int) -> None:
+        """Clears away masks whose images have changed. One that was painted on waits for its image to come back."""
         for name, record in self._records(frame).items():
-            if name in self._capture.feeds and self._image(name, frame) not in (record.image, ""):
-                with suppress(FileNotFoundError):
-                    path = self._path(name, frame)
+            if name not in self._capture.feeds or not (image := self._image(name, frame)):
+                continue
+            path = self._path(name, frame)
+            with suppress(FileNotFoundError):  # another job may be doing the same
+                if image != record.image:
                     now = digest(path.read_bytes())
-                    path.unlink() if now == record.mask else path.replace(path.with_suffix(f".old-{now[:6]}.png"))
+                    aside = path.with_suffix(f".old-{record.image[:6]}-{now[:6]}.png")
+                    path.unlink() if now == record.mask else path.replace(aside)
+            with suppress(FileNotFoundError):
+                for painted in () if path.exists() else path.parent.glob(f"{path.stem}.old-{image[:6]}-*.png"):
+                    self._add_records(frame, {name: _MaskRecord(image, "")})
+                    painted.replace(path)
+                    break
 
     def save(self, frame: int, files: Mapping[str, bytes]) -> dict[str, str]:
         """Returns the digests of the masks that are now there."""
         records = {name: _MaskRecord(self._image(name, frame), digest(data)) for name, data in files.items()}
-        with write_atomically(self._records_path(frame), durable=False) as stream:
-            stream.write(msgspec.json.encode(self._records(frame) | records))
+        self._add_records(frame, records)
         for name, data in files.items():
             with write_atomically(self._path(name, frame), replace=False) as stream:
                 stream.write(data)
@@ -83,6 +90,10 @@ class SavedMasks:
         with suppress(OSError, ValueError):
             return msgspec.json.decode(self._records_path(frame).read_bytes(), type=dict[str, _MaskRecord])
         return {}
+
+    def _add_records(self, frame: int, records: dict[str, _MaskRecord]) -> None:
+        with write_atomically(self._records_path(frame), durable=False) as stream:
+            stream.write(msgspec.json.encode(self._records(frame) | records))
 
     def _records_path(self, frame: int) -> Path:
         return self._root / RECORDS_NAME / f"{frame:06}.masks.json"

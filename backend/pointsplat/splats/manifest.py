@@ -55,7 +55,7 @@ class Manifest(_Versioned, frozen=True):
     overrides: Overrides = AUTOMATIC
     pixel: Annotated[float, msgspec.Meta(gt=0, le=1e15)] | None = None  # a camera's, as wide as it is on the subject
     constants: Constants | None = None
-    revised: bool = False  # whether its basis has changed since it had frames
+    revised: bool = False  # whether its frames may differ in their basis or their adjustment
 
     @property
     def basis(self) -> str:

@@ -10,15 +10,17 @@ from pointsplat.splats.manifest import Source
 
 def source_of(capture: Capture, frame: int) -> Source:
     cameras = _poses(capture), _calibrations(capture), capture.offsets
-    return Source(str(capture.root), frame, capture.digest(frame), _images(capture, frame), *cameras)
+    return Source(str(capture.root.resolve()), frame, capture.digest(frame), _images(capture, frame), *cameras)
 
 
 def has_footage_of(source: Source, capture: Capture) -> bool:
     """One rig shoots many captures, so the images decide."""
-    with suppress(PointSplatError):  # the other cameras' images will tell
-        if source.frame in capture.frames and source.digest == capture.digest(source.frame):
-            return True
-    return _mostly_equal(source.images, _images(capture, source.frame))
+    images = _images(capture, source.frame)
+    if images.keys() & source.images.keys():
+        return _mostly_equal(source.images, images)
+    with suppress(PointSplatError):  # format 1 knows only the first camera's, and cameras may have been renamed
+        return source.frame in capture.frames and source.digest == capture.digest(source.frame)
+    return False
 
 
 def has_rig_of(source: Source, capture: Capture) -> bool:
@@ -30,6 +32,13 @@ def is_adjusted(source: Source, capture: Capture) -> bool:
     """Whether any camera has since been corrected, offset, left out or added."""
     now = _calibrations(capture), capture.offsets
     return bool(source.calibrations) and (source.calibrations, source.offsets) != now
+
+
+def adjustment(source: Source, capture: Capture) -> str:
+    """A digest of the cameras, if they are adjusted."""
+    if not is_adjusted(source, capture):
+        return ""
+    return digest(sorted(_calibrations(capture).items()), sorted(capture.offsets.items()))
 
 
 def corrected_cameras(source: Source, capture: Capture) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mode
 
 import msgspec
 import numpy as np
@@ -15,7 +16,7 @@ from pointsplat.errors import PointSplatError
 from pointsplat.quality import Quality
 from pointsplat.splats.atomic import write_atomically
 from pointsplat.splats.manifest import Manifest, read_manifest
-from pointsplat.splats.source import has_footage_of, has_rig_of
+from pointsplat.splats.source import adjustment, has_footage_of, has_rig_of
 
 MANIFEST_NAME, MASKS_NAME, RECORDS_NAME = "take.json", "masks", "records"
 
@@ -27,6 +28,7 @@ class Record(msgspec.Struct, frozen=True):
     basis: str = ""  # Manifest.basis, at the time
     inputs: str = ""  # a digest of the footage and masks that it was made from
     size: int = 0  # of its file, in bytes
+    adjustment: str = ""  # a digest of its cameras and offsets, if they were not those of Manifest.capture
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,10 @@ class Take:
         except (OSError, ValueError):
             return Record(self.manifest.settings.quality)
 
-    def outdated_frames(self) -> list[int]:
-        """Those that were made before the take's settings last changed."""
+    def outdated_frames(self, capture: Capture | None = None) -> list[int]:
+        """Those made with earlier settings, or with other cameras than the capture's, or else than most frames'."""
         basis = self.manifest.basis
-        return [frame for frame in self.frames if self.record(frame).basis != basis] if self.manifest.revised else []
+        records = {frame: self.record(frame) for frame in (self.frames if self.manifest.revised else ())}
+        usual = mode([record.adjustment for record in records.values() if record.basis == basis] or [""])
+        wanted = basis, adjustment(self.manifest.capture, capture) if capture else usual
+        return [frame for frame, record in records.items() if (record.basis, record.adjustment) != wanted]

@@ -23,10 +23,11 @@ from pointsplat.splats.gaussians import Gaussians
 from pointsplat.splats.inputs import SavedMasks, combined
 from pointsplat.splats.manifest import FORMAT_VERSION, Manifest, MatrixRows, Settings, Storage
 from pointsplat.splats.placement import AUTOMATIC, Overrides, find_placement
-from pointsplat.splats.source import corrected_cameras, has_footage_of, is_adjusted, source_of
+from pointsplat.splats.source import adjustment, corrected_cameras, has_footage_of, has_rig_of, is_adjusted, source_of
 from pointsplat.splats.take import MANIFEST_NAME, MASKS_NAME, RECORDS_NAME, Record, Take
 
 _FILE_BROWSER_LITTER = (".", "Thumbs.db", "desktop.ini")
+_WITNESSES = 9  # frames that are asked whether a capture is still the take's
 _rank = list(Quality).index
 
 
@@ -119,7 +120,7 @@ class TakeWriter:
             manifest = replace(take.manifest, placement=placement, overrides=overrides)
         elif take:
             afresh = self._redo and self._renews(take)
-            stays = take.is_of(capture) and overrides == take.manifest.overrides and not afresh
+            stays = self._is_of_capture(take) and overrides == take.manifest.overrides and not afresh
             manifest = replace(manifest, placement=take.manifest.placement if stays else placement, revised=True)
         self.take = Take.create(self._root, manifest, replace=take is not None)
         self._check_capture(self.take)
@@ -137,10 +138,14 @@ class TakeWriter:
                 plan[frame] = self._quality
             elif not record or record.basis != basis or _rank(record.quality) < _rank(self._quality):
                 plan[frame] = max(self._quality, take.record(frame).quality, key=_rank)
-        settings = take.manifest.settings
+        settings, manifest = take.manifest.settings, take.manifest
         quality = self._quality if self._redo else max(self._quality, settings.quality, key=_rank)
         if quality != settings.quality and self._covers(take):
-            self.take = Take.create(self._root, replace(take.manifest, settings=replace(settings, quality=quality)))
+            manifest = replace(manifest, settings=replace(settings, quality=quality))
+        if plan and self.adjusted:
+            manifest = replace(manifest, revised=True)
+        if manifest != take.manifest:
+            self.take = Take.create(self._root, manifest)
         return plan
 
     @property
@@ -168,7 +173,7 @@ class TakeWriter:
             return None  # another job has made it better in the meantime
         edits = self._set_aside(file) if old.size and _is_whole(file, old) and file.stat().st_size != old.size else None
         write_frame(file, gaussians)
-        record = Record(quality, basis, inputs, file.stat().st_size)
+        record = Record(quality, basis, inputs, file.stat().st_size, adjustment(take.manifest.capture, self._capture))
         with write_atomically(take.record_path(frame), durable=False) as stream:  # without it, the frame is remade
             stream.write(msgspec.json.encode(record))
         return edits
@@ -198,10 +203,25 @@ class TakeWriter:
     def _taken_over(self) -> PointSplatError:
         return OtherSettingsError(f"Another job has just changed the settings of the take {self._root}: run again.")
 
+    def _is_of_capture(self, take: Take) -> bool:
+        return self._has_footage(take) and has_rig_of(take.manifest.capture, self._capture)
+
+    def _has_footage(self, take: Take) -> bool:
+        """Where the frame that take.json knows has been trimmed off or retouched, the other frames vouch for it."""
+        if has_footage_of(take.manifest.capture, self._capture):
+            return True
+        shared = sorted(set(take.frames).intersection(self._capture.frames))
+        records = {frame: take.record(frame) for frame in shared[:: 1 + len(shared) // _WITNESSES]}
+        same = (
+            (record.basis, record.inputs) == (take.manifest.basis, combined(map(self.masks.inputs, self.window(frame))))
+            for frame, record in records.items()
+        )
+        return 2 * sum(same) > len(records)
+
     def _check_capture(self, take: Take) -> None:
         source, storage = take.manifest.capture, take.manifest.settings.storage
         in_place = Path(source.path).resolve() == self._capture.root.resolve()
-        if not (has_footage_of(source, self._capture) or (in_place and self._redo)):
+        if not (self._has_footage(take) or (in_place and self._redo)):
             remedy = "choose a new folder" + ", or redo it if that footage has replaced the old" * in_place
             raise PointSplatError(
                 f"The take {self._root} was made from other footage or cameras ({source.path}): {remedy}."
@@ -219,7 +239,7 @@ class TakeWriter:
         changes = {
             f"another model ({old.model}, not {model})": model != old.model,
             "another stage box": stage != old.stage,
-            "other footage or another calibration": not take.is_of(self._capture),
+            "other footage or another calibration": not self._is_of_capture(take),
             f"another frame rate ({take.fps:g})": take.fps != self._capture.fps,
         }
         change = next((text for text, changed in changes.items() if changed), None)
