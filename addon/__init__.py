@@ -40,6 +40,8 @@ register_classes, unregister_classes = bpy.utils.register_classes_factory(
 HANDLERS = (
     (bpy.app.handlers.load_pre, tasks.stop),
     (bpy.app.handlers.load_post, rig.follow_takes),
+    (bpy.app.handlers.load_post, curves.refresh_all_curves),
+    (bpy.app.handlers.save_pre, curves.refresh_all_curves),
     (bpy.app.handlers.depsgraph_update_post, curves.follow_keys),
     (bpy.app.handlers.frame_change_post, photos.follow_frame),
     (bpy.app.handlers.render_init, cautions.report_lost_frames),

@@ -13,6 +13,7 @@ from pointsplat.export.format import Format
 from . import backend, tasks
 from .actor.controls import is_actor
 from .capture.rig import active_actor
+from .objects import keyed
 from .reporting import TaskOperator
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ class POINTSPLAT_OT_export_splats(TaskOperator):
     def task(self, context: bpy.types.Context) -> tasks.Task:
         from pointsplat.export.destination import Destination
 
-        actors = [obj for obj in context.view_layer.objects.selected if is_actor(obj)] or [active_actor(context)]
+        actors = [obj for obj in context.view_layer.objects.selected if _has_splats(obj)] or [active_actor(context)]
         if not actors[0]:
             raise PointSplatError("There is nothing to export: select an actor.")
         if not self.filepath:
@@ -123,6 +124,11 @@ def draw_export_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     menu.layout.operator("pointsplat.export_splats", text="PointSplat Actor (.ply/.spz/.glb/.usdc)")
 
 
+def _has_splats(obj: bpy.types.Object) -> bool:
+    """A frozen frame too."""
+    return is_actor(obj) or (obj.type == "POINTCLOUD" and "radiance:base" in obj.data.attributes)
+
+
 def _export(uids: list[int], destination: "Destination", classic: bool, settings: dict[str, Any]) -> tasks.Task:
     from pointsplat.export.job import Delivery, export
 
@@ -148,12 +154,14 @@ def _sample(uid: int, frame: int, scratch: Path) -> "Appearance":
     from .actor.shown import shown
     from .actor.takes import played_take
 
-    actor = next((obj for obj in bpy.context.scene.objects if obj.session_uid == uid and is_actor(obj)), None)
+    actor = next((obj for obj in bpy.context.scene.objects if obj.session_uid == uid and _has_splats(obj)), None)
     if not actor:
         raise PointSplatError("The export stopped, as one of its actors has left the scene.")
     [view] = shown(bpy.context, actor, [frame])
-    digest = hashlib.sha256(b"".join(array.tobytes() for array in view.gaussians.arrays.values()))
+    hiding = keyed(actor).get("hide_render")
+    gaussians = view.gaussians.map(lambda array: array[:0]) if hiding and hiding.evaluate(frame) else view.gaussians
+    digest = hashlib.sha256(b"".join(array.tobytes() for array in gaussians.arrays.values()))
     file = scratch / f"{digest.hexdigest()[:32]}.ply"
     if not file.exists():
-        write_ply(file, view.gaussians, durable=False)
-    return Appearance(file, view.matrix.tolist(), played_take(actor).manifest.pixel)
+        write_ply(file, gaussians, durable=False)
+    return Appearance(file, view.matrix.tolist(), played_take(actor).manifest.pixel if is_actor(actor) else None)

@@ -85,6 +85,11 @@ def player_node(actor: bpy.types.Object) -> bpy.types.Node:
     return player_modifier(actor).node_group.nodes[PLAYER]
 
 
+def fellows(actor: bpy.types.Object) -> list[bpy.types.Object]:
+    """It and its duplicates, which share its nodes."""
+    return [obj for obj in bpy.data.objects if is_actor(obj) and player_node(obj) == player_node(actor)]
+
+
 def played_folder(actor: bpy.types.Object) -> Path:
     player = player_node(actor)
     frames = bpy.path.abspath(player.inputs["Folder"].default_value, library=player.id_data.library)

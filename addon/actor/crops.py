@@ -1,9 +1,11 @@
 """The floor cut, and the crop and erase volumes: the nodes that apply them, and the objects that stand for them."""
 
+from collections.abc import Iterable
+
 import bpy
 from mathutils import Matrix
 
-from ..objects import home_collection
+from ..objects import home_collection, keyed
 from .controls import control, set_controls
 from .nodes import Value, axes, count, feed, group, math, node, where
 
@@ -70,8 +72,9 @@ def _without(splats: Value, unwanted: Value, in_use: Value) -> Value:
 def add_volume(actor: bpy.types.Object, kind: str, box: Matrix) -> bpy.types.Object:
     """Adds a cube to one of the VOLUMES. `box` is its transform, as a sibling of the actor would have it."""
     origin = _own_origin(actor)
-    if not control(actor, kind).value:
-        set_controls(actor, {kind: _new_collection(actor, kind)})
+    collection = control(actor, kind).value
+    if not collection or home_collection(collection) != collection:  # a library's takes no new objects
+        set_controls(actor, {kind: _new_collection(actor, kind, collection.all_objects if collection else ())})
     volume = bpy.data.objects.new(f"{actor.name} {kind.split()[0]}", None)
     volume.empty_display_type = "CUBE"
     # The parent's inverse takes up the placement, so that the volume's own transform reads upright and in metres.
@@ -91,17 +94,22 @@ def _own_origin(actor: bpy.types.Object) -> bpy.types.Object:
     set_controls(actor, {"Volume Origin": origin})
     for kind in VOLUMES:
         if shared and (theirs := control(actor, kind).value):
-            ours = _new_collection(actor, kind)
-            for volume in list(theirs.all_objects):
-                copy = volume.copy()
-                to_origin = shared.matrix_world.inverted_safe() @ volume.matrix_world
-                copy.parent, copy.matrix_parent_inverse = origin, to_origin @ volume.matrix_basis.inverted_safe()
-                ours.objects.link(copy)
-            set_controls(actor, {kind: ours})
+            copies = [_moved_copy(volume, shared, origin) for volume in list(theirs.all_objects)]
+            set_controls(actor, {kind: _new_collection(actor, kind, copies)})
     return origin
 
 
-def _new_collection(actor: bpy.types.Object, kind: str) -> bpy.types.Collection:
+def _moved_copy(volume: bpy.types.Object, old_origin: bpy.types.Object, origin: bpy.types.Object) -> bpy.types.Object:
+    copy, to_origin = volume.copy(), old_origin.matrix_world.inverted_safe() @ volume.matrix_world
+    copy.parent, copy.matrix_parent_inverse = origin, to_origin @ volume.matrix_basis.inverted_safe()
+    if keyed(copy):
+        copy.animation_data.action = copy.animation_data.action.copy()
+    return copy
+
+
+def _new_collection(actor: bpy.types.Object, kind: str, volumes: Iterable[bpy.types.Object]) -> bpy.types.Collection:
     collection = bpy.data.collections.new(f"{actor.name} {kind}")
+    for volume in list(volumes):
+        collection.objects.link(volume)
     home_collection(*actor.users_collection).children.link(collection)
     return collection

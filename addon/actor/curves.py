@@ -9,6 +9,7 @@ from itertools import accumulate
 
 import bpy
 
+from ..objects import keyed
 from .controls import control, has_controls, is_actor, player_node, set_controls
 
 _STEP = 0.25  # frames, for slopes
@@ -18,21 +19,28 @@ _STEP = 0.25  # frames, for slopes
 def follow_keys(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     edited = (update.id.original for update in depsgraph.updates if isinstance(update.id, bpy.types.Object))
     for obj in scene.objects if depsgraph.id_type_updated("ACTION") else list(edited):
-        if obj.is_editable and is_actor(obj) and has_controls(obj):
-            speed, remap = keys(obj, "Speed"), keys(obj, "Remap Frame")
-            _drive(obj, "Ramp", _ramp(obj, speed, scene) if speed else {})
-            _drive(obj, "Remap Slope", {f: _slope(remap, f) for f in _frames(remap, scene)} if remap else {})
-            if control(obj, "Ramped").value != bool(speed):
-                set_controls(obj, {"Ramped": bool(speed)})
+        refresh_curves(obj, scene)
+
+
+@bpy.app.handlers.persistent
+def refresh_all_curves(*_handler_arguments: object) -> None:
+    """A script's `frame_set` hides its edits from `follow_keys`, and an override gets its library's drivers back."""
+    for scene in bpy.data.scenes:
+        for obj in scene.objects:
+            refresh_curves(obj, scene)
+
+
+def refresh_curves(obj: bpy.types.Object, scene: bpy.types.Scene) -> None:
+    if obj.is_editable and is_actor(obj) and has_controls(obj):
+        speed, remap = keys(obj, "Speed"), keys(obj, "Remap Frame")
+        _drive(obj, "Ramp", _ramp(obj, speed, scene) if speed else {})
+        _drive(obj, "Remap Slope", {f: _slope(remap, f) for f in _frames(remap, scene)} if remap else {})
+        if control(obj, "Ramped").value != bool(speed):
+            set_controls(obj, {"Ramped": bool(speed)})
 
 
 def keys(actor: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
-    animation, path = actor.animation_data, control(actor, name).path_from_id("value")
-    if not (animation and animation.action and animation.action_slot):
-        return None
-    bags = (strip.channelbag(animation.action_slot) for layer in animation.action.layers for strip in layer.strips)
-    curves = (bag.fcurves.find(path) for bag in bags if bag)
-    return next((curve for curve in curves if curve and curve.keyframe_points and not curve.mute), None)
+    return keyed(actor).get(control(actor, name).path_from_id("value"))
 
 
 def start_frame(actor: bpy.types.Object) -> int:
@@ -73,7 +81,7 @@ def key_remap(actor: bpy.types.Object, scene: bpy.types.Scene) -> None:
             point.interpolation = "LINEAR"
 
 
-def _frames(curve: bpy.types.FCurve, scene: bpy.types.Scene, *also: int) -> range:
+def _frames(curve: bpy.types.FCurve, scene: bpy.types.Scene, *also: float) -> range:
     """Beyond these the curve is straight."""
     ends = [*curve.range(), *also, *((scene.frame_start, scene.frame_end) if curve.modifiers else ())]
     return range(math.floor(min(ends)) - 2, math.ceil(max(ends)) + 3)
@@ -81,10 +89,19 @@ def _frames(curve: bpy.types.FCurve, scene: bpy.types.Scene, *also: int) -> rang
 
 def _ramp(actor: bpy.types.Object, speed: bpy.types.FCurve, scene: bpy.types.Scene) -> dict[int, float]:
     """For each scene frame, how far ahead of an actor at speed 1 this one is."""
-    start = start_frame(actor)
-    frames = _frames(speed, scene, start)
-    lead = list(accumulate((max(0, speed.evaluate(frame + 0.5)) - 1 for frame in frames[:-1]), initial=0))
-    return {frame: ahead - lead[start - frames.start] for frame, ahead in zip(frames, lead, strict=True)}
+    shifts = {name: curve for name in ("Trim Start", "Frame Offset") if (curve := keys(actor, name))}
+    unshifted = start_frame(actor) - sum(control(actor, name).value for name in shifts)
+
+    def start(frame: int) -> int:
+        return int(unshifted + sum(round(curve.evaluate(frame)) for curve in shifts.values()))
+
+    ends = [end for curve in shifts.values() for end in curve.range()]
+    frames = _frames(speed, scene, *ends, *map(start, _frames(speed, scene, *ends)))
+    starts = [start(frame) for frame in frames]
+    span = range(min(frames[0], *starts), max(frames[-1], *starts) + 1)
+    gains = (max(0, speed.evaluate(frame + 0.5)) - 1 for frame in span[:-1])
+    lead = dict(zip(span, accumulate(gains, initial=0), strict=True))
+    return {frame: lead[frame] - lead[begin] for frame, begin in zip(frames, starts, strict=True)}
 
 
 def _slope(curve: bpy.types.FCurve, frame: int) -> float:

@@ -11,8 +11,9 @@ from mathutils import Matrix
 from pointsplat.errors import PointSplatError
 from pointsplat.splats.gaussians import Gaussians
 
-from ..objects import home_collection
-from .controls import has_controls, player_warnings, set_controls
+from ..objects import home_collection, keyed
+from .controls import has_controls, is_actor, player_warnings, set_controls
+from .curves import refresh_curves
 from .follower import CENTRE
 from .look import prepare_object
 
@@ -27,7 +28,7 @@ class Shown:
 
 
 def shown(context: bpy.types.Context, actor: bpy.types.Object, frames: Iterable[int]) -> Iterator[Shown]:
-    """For each of the scene's `frames`."""
+    """For each of the scene's `frames`. A plain cloud of splats may stand for the actor."""
     scene = context.scene
     before = scene.frame_current, scene.frame_subframe
     try:
@@ -36,7 +37,8 @@ def shown(context: bpy.types.Context, actor: bpy.types.Object, frames: Iterable[
                 scene.frame_set(frame)
                 evaluated = _evaluate(context, stand_in)
                 name = evaluated.evaluated_geometry().name
-                yield Shown(_gaussians(evaluated.data), np.array(evaluated.matrix_world), int(name) if name else None)
+                number = int(name) if name.isdecimal() else None
+                yield Shown(_gaussians(evaluated.data), np.array(evaluated.matrix_world), number)
     finally:
         scene.frame_set(before[0], subframe=before[1])
 
@@ -54,7 +56,7 @@ def freeze(context: bpy.types.Context, actor: bpy.types.Object) -> bpy.types.Obj
     cloud.name = f"{actor.name} Frame {context.scene.frame_current}"
     frozen = bpy.data.objects.new(cloud.name, cloud)
     home_collection(*actor.users_collection).objects.link(frozen)
-    frozen.matrix_world = actor.matrix_world
+    frozen.matrix_world, frozen.visible_shadow = actor.matrix_world, actor.visible_shadow
     prepare_object(frozen)
     return frozen
 
@@ -71,23 +73,31 @@ def upright_box(context: bpy.types.Context, actor: bpy.types.Object) -> Matrix:
 @contextmanager
 def _stand_in(context: bpy.types.Context, actor: bpy.types.Object) -> Iterator[bpy.types.Object]:
     """A copy that the viewport evaluates as a render would, though the actor may be hidden, thinned or linked."""
-    copy = actor.copy()
+    refresh_curves(actor, context.scene)
+    copy, hiding = actor.copy(), keyed(actor).get("hide_viewport")
     try:
         context.scene.collection.objects.link(copy)
+        if hiding:
+            hiding.mute = True
+        copy.driver_remove("hide_viewport")
         copy.hide_viewport = False
         for modifier in copy.modifiers:
             modifier.show_viewport = modifier.show_render
-        if has_controls(copy):
+        if is_actor(copy) and has_controls(copy):
             set_controls(copy, {"Full Density": True})
         yield copy
     finally:
         bpy.data.objects.remove(copy)
+        if hiding:
+            hiding.mute = False
 
 
 def _evaluate(context: bpy.types.Context, actor: bpy.types.Object) -> bpy.types.Object:
     evaluated = actor.evaluated_get(context.evaluated_depsgraph_get())
-    for sentence in player_warnings(actor):
+    for sentence in player_warnings(actor) if is_actor(actor) else ():
         raise PointSplatError(sentence)
+    if evaluated.evaluated_geometry().instances_pointcloud():
+        raise PointSplatError("A modifier turns the actor into instances, whose splats cannot be read: turn it off.")
     return evaluated
 
 

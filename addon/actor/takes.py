@@ -15,9 +15,9 @@ from pointsplat.splats.frame_files import read_frame
 from pointsplat.splats.take import Take
 
 from .. import tasks
-from ..capture.rig import follow_folder, rigs
+from ..capture.rig import editable_rigs, follow_folder
 from ..objects import find
-from .controls import CONTROLS, has_controls, is_actor, played_folder, player_node, set_controls
+from .controls import CONTROLS, fellows, has_controls, is_actor, played_folder, player_node, set_controls
 from .look import prepare_object
 from .player import take_tree, upgrade_tree
 
@@ -75,9 +75,10 @@ def relink_take(actor: bpy.types.Object, path: Path) -> tasks.Task:
     lost = [obj for tree, obj in trees.items() if tree.is_editable and played_folder(obj).resolve() == old.resolve()]
     for obj in lost:
         play(obj, take, listing)
-    for rig in rigs(bpy.context.scene):
-        if lost and rig.is_editable:
-            follow_folder(rig, old, played_folder(lost[0]))
+    for rig in editable_rigs() if lost else ():
+        relinked = any(rig.pointsplat.actor in fellows(obj) for obj in lost)
+        # A rig's own paths did not move with the project if its take was not found there.
+        follow_folder(rig, Path(rig.pointsplat.played or old) if relinked else old, played_folder(lost[0]))
 
 
 def list_frames(take: Take, frames: Iterable[int] | None = None) -> Generator[tasks.Status, None, Listing]:
@@ -117,10 +118,9 @@ def upgrade(actor: bpy.types.Object) -> None:
         "Remap Frame": span["First"],
     }
     del values["Frame Offset"]
-    for obj in bpy.data.objects:
-        if is_actor(obj) and player_node(obj) == player:
-            set_controls(obj, values)
-            prepare_object(obj)
+    for obj in fellows(actor):
+        set_controls(obj, values)
+        prepare_object(obj)
 
 
 def _entries(take: Take, frames: Iterable[int] | None = None) -> Iterator[tuple[int, bool]]:

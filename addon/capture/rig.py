@@ -21,6 +21,11 @@ def rigs(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     return [obj for obj in scene.objects if is_rig(obj)]
 
 
+def editable_rigs() -> list[bpy.types.Object]:
+    """In any scene."""
+    return [obj for obj in bpy.data.objects if is_rig(obj) and obj.is_editable]
+
+
 def active_rig(context: bpy.types.Context) -> bpy.types.Object | None:
     """The rig that the active object belongs to, or else the scene's first."""
     found, active = rigs(context.scene), context.view_layer.objects.active
@@ -95,8 +100,9 @@ def take_folder(rig: bpy.types.Object) -> Path:
 @bpy.app.handlers.persistent
 def follow_takes(*_handler_arguments: object) -> None:
     """An actor's path is relative and a rig's are not, so a moved or copied project would write to its old place."""
-    for rig in bpy.data.objects:
-        if is_rig(rig) and rig.is_editable and (actor := rig_actor(rig)) and (new := played_folder(actor)).is_dir():
+    for rig in editable_rigs():
+        actor = next(filter(is_actor, (rig.pointsplat.actor, *rig.children)), None)  # a deleted one still tells
+        if actor and (new := played_folder(actor)).is_dir():
             old = Path(rig.pointsplat.played or rig.pointsplat.take)  # a rig from 0.1 has only the second
             if old != new and old.name == new.name and (rig.pointsplat.played or not old.exists()):
                 follow_folder(rig, old.parent, new.parent)  # with the takes of the other qualities

@@ -105,6 +105,74 @@ def hand_over(take):
     return {"views": seen, "arrays": arrays, "left": [_scene().frame_current, len(bpy.data.objects)]}
 
 
+def save_ramps(take, folder):
+    actor = _import(take)
+    actor.name = "Actor"
+    _key(actor, "Speed", [[3, 1], [7, 1]])
+    curve = actor.animation_data.action.fcurve_ensure_for_datablock(
+        actor, _control(actor, "Speed").path_from_id("value")
+    )
+    curve.keyframe_points[1].co.y = 0
+    _scene().frame_set(2)  # which hides the edit from the add-on
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "library.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.link(directory=str(folder / "library.blend" / "Object"), filename="Actor")
+    seen = {"scripted": _play(bpy.data.objects["Actor"], range(1, 8))}
+    actor = bpy.data.objects["Actor"].override_create(remap_local_usages=True)
+    actor.animation_data.action = None
+    actor.pointsplat_start_frame = 11
+    _key(actor, "Speed", [[13, 1], [17, 0]])
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
+    bpy.ops.wm.revert_mainfile()
+    return seen | {"overridden": _play(_scene().objects["Actor"], range(11, 18))}
+
+
+def share_volumes(take, blend):
+    actor = _import(take)
+    actor.name = "Actor"
+    ops.add_volume(kind="CROP")
+    bpy.context.object.location.z, bpy.context.object.scale = 0, (5, 5, 0.51)
+    bpy.context.object.keyframe_insert("scale", frame=1)
+    bpy.ops.wm.save_as_mainfile(filepath=str(blend))
+    twin = _duplicate(actor)
+    ops.add_volume(kind="ERASE")
+    [copy] = _control(twin, "Crop Volumes").value.objects
+    copy.scale.z = 0.26
+    copy.keyframe_insert("scale", frame=1)
+    seen = {"original": _heights(actor), "twin": _heights(twin)}
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(blend), link=True) as (_, linked):
+        linked.collections = ["Collection"]
+    _scene().collection.children.link(linked.collections[0])
+    cast = linked.collections[0].override_hierarchy_create(_scene(), bpy.context.view_layer, do_fully_editable=True)
+    _activate(actor := cast.objects["Actor"])
+    ops.add_volume(kind="CROP")
+    bpy.context.object.location.z, bpy.context.object.scale = 1, (5, 5, 0.51)
+    return seen | {"override": _heights(actor)}
+
+
+def export_what_shows(take, folder):
+    actor = _import(take)
+    for switch, frame in ("hide_render", 3), ("hide_viewport", 2):
+        for hidden in True, False:
+            setattr(actor, switch, hidden)
+            actor.keyframe_insert(switch, frame=frame if hidden else 1)
+    ops.export_splats(filepath=str(folder / "keyed.ply"), frame_start=1, frame_end=3)
+    _scene().frame_set(2)
+    seen = {"hidden": actor.hide_viewport}
+    _scene().frame_set(1)
+    _activate(actor)
+    _set(actor, {"Floor Cut": True, "Floor Height": 0.49})
+    ops.freeze_frame()
+    ops.export_splats(filepath=str(folder / "frozen.ply"))
+    _activate(actor)
+    tree = actor.modifiers["PointSplat"].node_group
+    [link], instancer = tree.nodes["Group Output"].inputs[0].links, tree.nodes.new("GeometryNodeGeometryToInstance")
+    tree.links.new(link.from_socket, instancer.inputs[0])
+    tree.links.new(instancer.outputs[0], link.to_socket)
+    return seen | {"instances": _error(ops.export_splats, filepath=str(folder / "instances.ply"))}
+
+
 def lay_out(take, blend):
     """Twenty duplicates on their own timing, one that is ramped and cut, and a follower."""
     _clear()

@@ -35,6 +35,10 @@ TIMINGS = {  # controls, keys and the scene's rate: the frames shown from scene 
     "slow scene": (({}, {}, 11.988), [0, 0, 0, 2, 4, 5, 5, 5, 5, 5, 5, 5]),
     "frame by frame": (({"Real Time": False}, {}, 48), [0, 0, 0, 1, 2, 3, 4, 5, 5, 5, 5, 5]),
     "ramp": (({}, {"Speed": [[3, 1], [7, 0]]}, 24), [0, 0, 0, 1, 2, 3, 3, 4, 4, 4, 4, 4]),
+    "ramp, started again": (
+        ({}, {"Speed": [[1, 0.5]], "Frame Offset": [[1, -1000], [6, -1000], [7, -994]]}, 24),
+        [0, 0, 0, 0, 1, 1, 2, 2, 0, 0, 1, 1],
+    ),
     "remap": (
         ({"Remap": True}, {"Remap Frame": [[1, 1006], [3, 1002], [9, 1005]]}, 48),
         [5, 5, 5, 3, 1, 1, 2, 2, 3, 3, 4, 4],
@@ -135,6 +139,23 @@ def test_shown_gives_the_splats_of_the_file_and_leaves_no_trace(animator, take):
     upper = stored.where(stored.means[:, 1] < -490)
     for name, array in replace(upper, velocities=-upper.velocities).arrays.items():
         np.testing.assert_allclose(seen["arrays"][name], array, rtol=1e-5, atol=1e-6)
+
+
+def test_a_ramp_survives_a_script_and_an_override(animator, take, tmp_path):
+    seen = animator("save_ramps", take.root, tmp_path)
+    assert seen["scripted"] == seen["overridden"] == [0, 1, 2, 3, 3, 4, 4]
+
+
+def test_volumes_can_be_added_to_an_override_and_a_duplicates_keys_are_its_own(animator, take, tmp_path):
+    seen = animator("share_volumes", take.root, tmp_path / "library.blend")
+    assert seen == {"original": [0, 0.5, 21], "twin": [0, 0.25, 11], "override": [0, 1, 41]}
+
+
+def test_an_export_follows_keyed_visibility_and_takes_a_frozen_frame(animator, take, tmp_path):
+    seen = animator("export_what_shows", take.root, tmp_path)
+    counts = {file.stem: len(read_frame(file).means) for file in tmp_path.glob("*.ply")}
+    assert counts == {"keyed_000001": 41, "keyed_000002": 41, "keyed_000003": 0, "frozen": 21}
+    assert seen["hidden"] and "into instances" in seen["instances"]
 
 
 def assert_laid_out(seen):

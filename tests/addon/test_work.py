@@ -90,6 +90,20 @@ def test_a_copied_project_reconstructs_into_its_own_take(work, key_file, finishe
     assert (seen["relinked"], seen["chosen"]) == (str(renamed), str(made / "renamed"))
 
 
+def test_a_copied_scene_reconstructs_without_touching_the_original(work, key_file, project, tmp_path):
+    seen = work("copy_a_scene", key_file, *project, tmp_path)
+    assert seen["plays"] == str(project[1]) != seen["copy plays"]
+    assert seen["after"] == seen["before"]
+    np.testing.assert_allclose(np.ptp(seen["copy"], axis=0), 2 * np.ptp(seen["before"], axis=0), rtol=0.05)
+
+
+def test_the_take_field_follows_without_the_first_actor_and_after_a_relink(work, key_file, project, tmp_path):
+    made, copied, moved = (tmp_path / name for name in ("made", "copied", "moved"))
+    made.mkdir()
+    seen = work("lose_a_take", key_file, *project, made, copied, moved)
+    assert seen == {"without its actor": str(copied / "takes/ball"), "relinked": str(moved / "splats/ball")}
+
+
 def test_a_job_outlives_undo_and_disabling_leaves_nothing(work, key_file, tmp_path):
     seen = work("undo_and_disable", key_file, HERE / "fixtures" / "take", tmp_path)
     assert (seen["home"], seen["cameras"], seen["undone"], seen["error"], seen["left"]) == (True, 8, True, "", [])

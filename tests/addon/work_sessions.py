@@ -87,6 +87,41 @@ def move_a_project(key, capture, made, copied, renamed):
     return seen | {"chosen": bpy.context.object.pointsplat.take}
 
 
+def copy_a_scene(key, capture, take, folder):
+    """The copy gets a take of its own, at twice the size, and its actor has keys."""
+    rig = _begin(key, capture, folder)
+    ops.import_take(filepath=str(take))
+    first, before = bpy.context.scene, _bounds(rig).tolist()
+    bpy.ops.scene.new(type="FULL_COPY")
+    [copy] = _module("capture.rig").rigs(bpy.context.scene)
+    settings = copy.pointsplat
+    settings.actor.keyframe_insert("scale")
+    settings.take, settings.use_unit, settings.unit = "", True, 2 * settings.actor.scale.x
+    ops.preview()
+    bpy.context.scene.frame_set(1)
+    seen = {"copy": _bounds(copy).tolist(), "copy plays": str(_played(copy))}
+    bpy.context.window.scene = first
+    return seen | {"before": before, "after": _bounds(rig).tolist(), "plays": str(_played(rig))}
+
+
+def lose_a_take(key, capture, take, made, copied, moved):
+    rig = _begin(key, capture, made)
+    ops.import_take(filepath=str(shutil.copytree(take, made / "takes" / "ball")))
+    name, actor = rig.name, rig.pointsplat.actor
+    bpy.ops.wm.save_mainfile()
+    shutil.copytree(made, moved)
+    bpy.ops.object.duplicate()
+    with bpy.context.temp_override(selected_objects=[actor]):
+        bpy.ops.object.delete()
+    bpy.ops.wm.save_mainfile()
+    bpy.ops.wm.open_mainfile(filepath=str(shutil.copytree(made, copied) / "shot.blend"))
+    seen = {"without its actor": bpy.data.objects[name].pointsplat.take}
+    (moved / "takes").rename(moved / "splats")
+    bpy.ops.wm.open_mainfile(filepath=str(moved / "shot.blend"))
+    ops.relink_take(filepath=str(moved / "splats" / "ball"))
+    return seen | {"relinked": bpy.data.objects[name].pointsplat.take}
+
+
 def undo_and_disable(key, take, folder):
     """Begins in a linked collection, which can take no actor."""
     bpy.ops.wm.read_homefile()
