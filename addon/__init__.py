@@ -40,6 +40,7 @@ register_classes, unregister_classes = bpy.utils.register_classes_factory(
 HANDLERS = (
     (bpy.app.handlers.load_pre, tasks.stop),
     (bpy.app.handlers.load_post, rig.follow_takes),
+    (bpy.app.handlers.blend_import_post, rig.follow_takes),
     (bpy.app.handlers.load_post, curves.refresh_all_curves),
     (bpy.app.handlers.save_pre, curves.refresh_all_curves),
     (bpy.app.handlers.depsgraph_update_post, curves.follow_keys),

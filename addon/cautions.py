@@ -6,7 +6,9 @@ import sys
 import bpy
 
 from . import tasks
-from .actor.controls import is_actor, played_folder, player_node, player_warnings
+from .actor.controls import control, has_controls, is_actor, played_folder, player_node, player_warnings
+from .actor.curves import keys
+from .animation import animating
 from .capture.rig import is_rig, rig_actor
 
 
@@ -27,7 +29,11 @@ def rig_cautions(rig: bpy.types.Object, scene: bpy.types.Scene) -> list[str]:
 
 def actor_cautions(actor: bpy.types.Object) -> list[str]:
     gaps = player_node(actor).id_data.pointsplat.gaps
-    return player_warnings(actor) + ([f"The actor vanishes where its take lacks frames: {gaps}."] if gaps else [])
+    found = player_warnings(actor) + ([f"The actor vanishes where its take lacks frames: {gaps}."] if gaps else [])
+    speeding = has_controls(actor) and animating(actor, control(actor, "Speed").path_from_id("value"))
+    if speeding and not keys(actor, "Speed"):
+        found.append("Speed is driven or in the NLA, so the actor may jump or run backwards: key it in its action.")
+    return found
 
 
 @bpy.app.handlers.persistent

@@ -13,7 +13,6 @@ from pointsplat.export.format import Format
 from . import backend, tasks
 from .actor.controls import is_actor
 from .capture.rig import active_actor
-from .objects import keyed
 from .reporting import TaskOperator
 
 if TYPE_CHECKING:
@@ -158,8 +157,7 @@ def _sample(uid: int, frame: int, scratch: Path) -> "Appearance":
     if not actor:
         raise PointSplatError("The export stopped, as one of its actors has left the scene.")
     [view] = shown(bpy.context, actor, [frame])
-    hiding = keyed(actor).get("hide_render")
-    gaussians = view.gaussians.map(lambda array: array[:0]) if hiding and hiding.evaluate(frame) else view.gaussians
+    gaussians = view.gaussians.map(lambda array: array[:0]) if view.disabled else view.gaussians
     digest = hashlib.sha256(b"".join(array.tobytes() for array in gaussians.arrays.values()))
     file = scratch / f"{digest.hexdigest()[:32]}.ply"
     if not file.exists():

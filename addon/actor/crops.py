@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import bpy
 from mathutils import Matrix
 
-from ..objects import home_collection, keyed
+from ..objects import home_collection
 from .controls import control, set_controls
 from .nodes import Value, axes, count, feed, group, math, node, where
 
@@ -102,7 +102,7 @@ def _own_origin(actor: bpy.types.Object) -> bpy.types.Object:
 def _moved_copy(volume: bpy.types.Object, old_origin: bpy.types.Object, origin: bpy.types.Object) -> bpy.types.Object:
     copy, to_origin = volume.copy(), old_origin.matrix_world.inverted_safe() @ volume.matrix_world
     copy.parent, copy.matrix_parent_inverse = origin, to_origin @ volume.matrix_basis.inverted_safe()
-    if keyed(copy):
+    if copy.animation_data and copy.animation_data.action:
         copy.animation_data.action = copy.animation_data.action.copy()
     return copy
 

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import bpy
 
-from ..objects import keyed
+from ..animation import keyed
 from .controls import control, has_controls, is_actor, player_node, set_controls
 
 _STEP = 0.25  # frames, for slopes
@@ -19,28 +19,27 @@ _STEP = 0.25  # frames, for slopes
 def follow_keys(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     edited = (update.id.original for update in depsgraph.updates if isinstance(update.id, bpy.types.Object))
     for obj in scene.objects if depsgraph.id_type_updated("ACTION") else list(edited):
-        refresh_curves(obj, scene)
+        refresh_curves(obj)
 
 
 @bpy.app.handlers.persistent
 def refresh_all_curves(*_handler_arguments: object) -> None:
     """A script's `frame_set` hides its edits from `follow_keys`, and an override gets its library's drivers back."""
-    for scene in bpy.data.scenes:
-        for obj in scene.objects:
-            refresh_curves(obj, scene)
+    for obj in bpy.data.objects:
+        refresh_curves(obj)
 
 
-def refresh_curves(obj: bpy.types.Object, scene: bpy.types.Scene) -> None:
+def refresh_curves(obj: bpy.types.Object) -> None:
     if obj.is_editable and is_actor(obj) and has_controls(obj):
         speed, remap = keys(obj, "Speed"), keys(obj, "Remap Frame")
-        _drive(obj, "Ramp", _ramp(obj, speed, scene) if speed else {})
-        _drive(obj, "Remap Slope", {f: _slope(remap, f) for f in _frames(remap, scene)} if remap else {})
+        _drive(obj, "Ramp", _ramp(obj, speed) if speed else {})
+        _drive(obj, "Remap Slope", {f: _slope(remap, f) for f in _frames(obj, remap)} if remap else {})
         if control(obj, "Ramped").value != bool(speed):
             set_controls(obj, {"Ramped": bool(speed)})
 
 
 def keys(actor: bpy.types.Object, name: str) -> bpy.types.FCurve | None:
-    return keyed(actor).get(control(actor, name).path_from_id("value"))
+    return keyed(actor, control(actor, name).path_from_id("value"))
 
 
 def start_frame(actor: bpy.types.Object) -> int:
@@ -81,13 +80,14 @@ def key_remap(actor: bpy.types.Object, scene: bpy.types.Scene) -> None:
             point.interpolation = "LINEAR"
 
 
-def _frames(curve: bpy.types.FCurve, scene: bpy.types.Scene, *also: float) -> range:
-    """Beyond these the curve is straight."""
-    ends = [*curve.range(), *also, *((scene.frame_start, scene.frame_end) if curve.modifiers else ())]
+def _frames(actor: bpy.types.Object, curve: bpy.types.FCurve, *also: float) -> range:
+    """Beyond these the curve is level, or no scene shows it."""
+    scenes = actor.users_scene if curve.modifiers or curve.extrapolation == "LINEAR" else ()
+    ends = [*curve.range(), *also, *(end for scene in scenes for end in (scene.frame_start, scene.frame_end))]
     return range(math.floor(min(ends)) - 2, math.ceil(max(ends)) + 3)
 
 
-def _ramp(actor: bpy.types.Object, speed: bpy.types.FCurve, scene: bpy.types.Scene) -> dict[int, float]:
+def _ramp(actor: bpy.types.Object, speed: bpy.types.FCurve) -> dict[int, float]:
     """For each scene frame, how far ahead of an actor at speed 1 this one is."""
     shifts = {name: curve for name in ("Trim Start", "Frame Offset") if (curve := keys(actor, name))}
     unshifted = start_frame(actor) - sum(control(actor, name).value for name in shifts)
@@ -96,7 +96,7 @@ def _ramp(actor: bpy.types.Object, speed: bpy.types.FCurve, scene: bpy.types.Sce
         return int(unshifted + sum(round(curve.evaluate(frame)) for curve in shifts.values()))
 
     ends = [end for curve in shifts.values() for end in curve.range()]
-    frames = _frames(speed, scene, *ends, *map(start, _frames(speed, scene, *ends)))
+    frames = _frames(actor, speed, *ends, *map(start, _frames(actor, speed, *ends)))
     starts = [start(frame) for frame in frames]
     span = range(min(frames[0], *starts), max(frames[-1], *starts) + 1)
     gains = (max(0, speed.evaluate(frame + 0.5)) - 1 for frame in span[:-1])

@@ -11,7 +11,8 @@ from mathutils import Matrix
 from pointsplat.errors import PointSplatError
 from pointsplat.splats.gaussians import Gaussians
 
-from ..objects import home_collection, keyed
+from ..animation import animating
+from ..objects import home_collection
 from .controls import has_controls, is_actor, player_warnings, set_controls
 from .curves import refresh_curves
 from .follower import CENTRE
@@ -25,6 +26,7 @@ class Shown:
     gaussians: Gaussians[np.ndarray]  # in the object's own space
     matrix: np.ndarray  # [4, 4], from there to the world
     frame: int | None  # of the capture; None where the actor is hidden, or is one from 0.1
+    disabled: bool  # in renders, by its animation
 
 
 def shown(context: bpy.types.Context, actor: bpy.types.Object, frames: Iterable[int]) -> Iterator[Shown]:
@@ -38,7 +40,8 @@ def shown(context: bpy.types.Context, actor: bpy.types.Object, frames: Iterable[
                 evaluated = _evaluate(context, stand_in)
                 name = evaluated.evaluated_geometry().name
                 number = int(name) if name.isdecimal() else None
-                yield Shown(_gaussians(evaluated.data), np.array(evaluated.matrix_world), number)
+                disabled = evaluated.hide_render and bool(animating(actor, "hide_render"))
+                yield Shown(_gaussians(evaluated.data), np.array(evaluated.matrix_world), number, disabled)
     finally:
         scene.frame_set(before[0], subframe=before[1])
 
@@ -73,13 +76,13 @@ def upright_box(context: bpy.types.Context, actor: bpy.types.Object) -> Matrix:
 @contextmanager
 def _stand_in(context: bpy.types.Context, actor: bpy.types.Object) -> Iterator[bpy.types.Object]:
     """A copy that the viewport evaluates as a render would, though the actor may be hidden, thinned or linked."""
-    refresh_curves(actor, context.scene)
-    copy, hiding = actor.copy(), keyed(actor).get("hide_viewport")
+    refresh_curves(actor)
+    copy = actor.copy()
+    hiding = animating(copy, "hide_viewport")
     try:
         context.scene.collection.objects.link(copy)
-        if hiding:
-            hiding.mute = True
-        copy.driver_remove("hide_viewport")
+        for curve in hiding:
+            curve.mute = True
         copy.hide_viewport = False
         for modifier in copy.modifiers:
             modifier.show_viewport = modifier.show_render
@@ -87,9 +90,9 @@ def _stand_in(context: bpy.types.Context, actor: bpy.types.Object) -> Iterator[b
             set_controls(copy, {"Full Density": True})
         yield copy
     finally:
+        for curve in hiding:  # the actor shares them
+            curve.mute = False
         bpy.data.objects.remove(copy)
-        if hiding:
-            hiding.mute = False
 
 
 def _evaluate(context: bpy.types.Context, actor: bpy.types.Object) -> bpy.types.Object:
@@ -106,6 +109,8 @@ def _gaussians(cloud: bpy.types.PointCloud) -> Gaussians[np.ndarray]:
         key, width = _LAYOUTS[kind]
         values = np.empty((len(cloud.points), width), np.float32)
         if cloud.points:
+            if name not in cloud.attributes:
+                raise PointSplatError(f"The splats of {cloud.name} have lost their attribute '{name}'.")
             cloud.attributes[name].data.foreach_get(key, values.ravel())
         return values
 

@@ -10,7 +10,7 @@ import bpy
 from mathutils import Matrix
 
 from ..objects import home_collection
-from .rig import put_in_rig, rig_cameras, within_rig
+from .rig import put_in_rig, rig_actor, rig_cameras, within_rig
 
 if TYPE_CHECKING:
     from pointsplat.capture.camera import Camera
@@ -67,6 +67,27 @@ def place_cameras(rig: bpy.types.Object, placement: Matrix) -> None:
         _put(obj, rig, pose)
 
 
+def unapply_transform(rig: bpy.types.Object) -> None:
+    """Applying the rig's transform hands it to the children, where it would count as an edit of every camera."""
+    cameras = [obj for obj in rig_cameras(rig).values() if obj.data.pointsplat.is_property_set("rest")]
+    if len(cameras) < 2 or not rig.is_editable:
+        return
+    applied = within_rig(cameras[0], rig) @ cameras[0].data.pointsplat.rest.inverted_safe()
+    actor, back = rig_actor(rig), applied.inverted_safe()
+    if _alike(applied, Matrix()) or (actor and _alike(within_rig(actor, rig), rig.pointsplat.placement)):
+        return
+    if all(_alike(back @ within_rig(obj, rig), obj.data.pointsplat.rest) for obj in cameras):
+        rig.matrix_basis = rig.matrix_basis @ applied
+        for child in rig.children:
+            child.matrix_parent_inverse = back @ child.matrix_parent_inverse
+        for obj in cameras:
+            put_in_rig(obj, rig, obj.data.pointsplat.rest)
+
+
+def _alike(one: Matrix, other: Matrix) -> bool:
+    return all(abs(value) < 10 * _STILL * max(1, other.translation.length) for row in one - other for value in row)
+
+
 def is_edited(obj: bpy.types.Object, rig: bpy.types.Object) -> bool:
     """Whether it differs from its calibration. A camera from 0.1 has no record of that, and never counts as edited."""
     return obj.data.pointsplat.is_property_set("calibrated_pose") and (_is_moved(obj, rig) or _is_refocused(obj))
@@ -113,8 +134,10 @@ def _pose(obj: bpy.types.Object, rig: bpy.types.Object) -> Matrix:
 
 def _put(obj: bpy.types.Object, rig: bpy.types.Object, pose: Matrix) -> None:
     put_in_rig(obj, rig, _rigid(rig.pointsplat.placement @ pose))
-    obj.data.pointsplat.rest, obj.data.pointsplat.rest_pose = obj.matrix_basis, pose
-    obj.data.clip_end = max(1000, 10 * obj.location.length)  # a rig in millimetres is huge until it has a take
+    obj.data.pointsplat.rest, obj.data.pointsplat.rest_pose = obj.matrix_parent_inverse @ obj.matrix_basis, pose
+    obj.data.clip_end = max(
+        1000, 10 * obj.data.pointsplat.rest.translation.length
+    )  # a rig in millimetres is huge until it has a take
 
 
 def _rigid(matrix: Matrix) -> Matrix:

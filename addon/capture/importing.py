@@ -19,7 +19,7 @@ from ..actor.player import build_shared_nodes
 from ..actor.takes import add_actor, list_frames, played_take
 from ..objects import find, home_collection, select_only
 from ..reconstruct.placing import add_to_rig, assign, take_settings_from
-from .rig import is_rig, rig_actor, rigs, takes_parent
+from .rig import active_rig, is_rig, rig_actor, rigs, takes_parent
 from .setup import check_span, describe, furnish, setup_of, source_of, spare_cameras
 
 _ADDING = tasks.Status("Adding the cameras", 1)
@@ -91,7 +91,8 @@ def import_take(path: Path) -> tasks.Task:
 def _rig_of(take: Take) -> tasks.Task:
     """Returns its session_uid, or 0."""
     pairs = {}
-    for rig in (rig for rig in rigs(bpy.context.scene) if rig.is_editable):
+    active = active_rig(bpy.context)
+    for rig in sorted((rig for rig in rigs(bpy.context.scene) if rig.is_editable), key=lambda rig: rig != active):
         if Path(rig.pointsplat.capture).resolve() == Path(take.manifest.capture.path).resolve():
             return rig.session_uid
         try:

@@ -11,6 +11,7 @@ from pointsplat.errors import PointSplatError
 from pointsplat.quality import Quality
 
 from ..actor.controls import is_actor, played_folder
+from ..animation import TRANSFORM, animating
 
 
 def is_rig(obj: bpy.types.Object) -> bool:
@@ -29,7 +30,16 @@ def editable_rigs() -> list[bpy.types.Object]:
 def active_rig(context: bpy.types.Context) -> bpy.types.Object | None:
     """The rig that the active object belongs to, or else the scene's first."""
     found, active = rigs(context.scene), context.view_layer.objects.active
-    return next((rig for rig in found if active and rig in (active, active.parent)), found[0] if found else None)
+    owners = (rig_of(obj, found) for obj in (active, _actor_near(active)) if obj)
+    return next(filter(None, owners), found[0] if found else None)
+
+
+def rig_of(obj: bpy.types.Object, candidates: list[bpy.types.Object]) -> bpy.types.Object | None:
+    """The one that the object is, or hangs from, or else is the actor of."""
+    ancestor = obj
+    while ancestor and ancestor not in candidates:
+        ancestor = ancestor.parent
+    return ancestor or next((rig for rig in candidates if rig.pointsplat.actor == obj), None)
 
 
 def required_rig(context: bpy.types.Context, to_edit: bool = True) -> bpy.types.Object:
@@ -74,20 +84,32 @@ def within_rig(obj: bpy.types.Object, rig: bpy.types.Object) -> Matrix:
 
 
 def put_in_rig(obj: bpy.types.Object, rig: bpy.types.Object, matrix: Matrix) -> None:
-    obj.parent, obj.parent_type, obj.matrix_parent_inverse, obj.matrix_basis = rig, "OBJECT", Matrix(), matrix
+    obj.parent, obj.parent_type = rig, "OBJECT"
+    if animating(obj, *TRANSFORM):  # its keys would undo a change to its own transform
+        obj.matrix_parent_inverse = matrix @ obj.matrix_basis.inverted_safe()
+    else:
+        obj.matrix_parent_inverse, obj.matrix_basis = Matrix(), matrix
 
 
 def rig_actor(rig: bpy.types.Object) -> bpy.types.Object | None:
+    """None if it was deleted, or if the rig was copied without it."""
     actor = rig.pointsplat.actor
-    return actor if actor and actor.users_scene and is_actor(actor) else None  # it may have been deleted
+    if not (actor and actor.users_scene and is_actor(actor)):
+        return None
+    return None if actor.parent not in (None, rig) and actor.parent.pointsplat.actor == actor else actor
 
 
 def active_actor(context: bpy.types.Context) -> bpy.types.Object:
     """The active object or the actor that it cuts or follows, or else the active rig's actor, or else None."""
-    active, rig = context.view_layer.objects.active, active_rig(context)
-    related = [active, active.parent and active.parent.parent] if active else []
-    related += [getattr(constraint, "target", None) for constraint in active.constraints] if active else []
-    return next((obj for obj in related if is_actor(obj)), rig_actor(rig) if rig else None)
+    rig = active_rig(context)
+    return _actor_near(context.view_layer.objects.active) or (rig_actor(rig) if rig else None)
+
+
+def _actor_near(obj: bpy.types.Object | None) -> bpy.types.Object | None:
+    if not obj:
+        return None
+    targets = (getattr(constraint, "target", None) for constraint in obj.constraints)
+    return next(filter(is_actor, (obj, obj.parent and obj.parent.parent, *targets)), None)
 
 
 def take_folder(rig: bpy.types.Object) -> Path:

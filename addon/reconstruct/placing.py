@@ -6,11 +6,13 @@ from mathutils import Matrix
 from pointsplat.splats.placement import AUTOMATIC, Axis, Overrides
 from pointsplat.splats.take import MASKS_NAME, Take
 
+from .. import tasks
 from ..actor.controls import fellows, is_actor, played_folder, player_modifier
 from ..actor.takes import Listing, add_actor, play
+from ..animation import TRANSFORM, animating
 from ..capture.cameras import place_cameras
-from ..capture.rig import editable_rigs, is_rig, put_in_rig, rig_actor, rig_stage, within_rig
-from ..objects import home_collection, keyed
+from ..capture.rig import editable_rigs, put_in_rig, rig_actor, rig_of, rig_stage, within_rig
+from ..objects import home_collection
 from .stage import add_stage
 
 
@@ -40,41 +42,44 @@ def show_take(rig: bpy.types.Object, take: Take, listing: Listing) -> None:
     if not (actor := rig_actor(rig)):
         add_to_rig(rig, take, listing)
         return
-    if played_folder(actor).resolve() != take.root.resolve():
+    before, placed_anew = settings.placement.copy(), settings.placed_by != _placed_by(take)
+    if placed_anew or played_folder(actor).resolve() != take.root.resolve():
         _part_from_other_rigs(rig, actor)
     play(actor, take, listing)
-    before = settings.placement.copy()
-    if settings.placed_by != _placed_by(take):
+    if placed_anew:
         assign(rig, actor, take)
         imported = (obj for obj in rig.children if is_actor(obj) and played_folder(obj) == played_folder(actor))
-        for obj in {*fellows(actor), *imported}:
-            if obj.is_editable and _rig_of(obj) in (rig, None):
-                _move_placement(obj, rig, before)
+        moving = {obj for obj in (*fellows(actor), *imported) if obj.is_editable}
+        for obj in moving.difference(child for parent in moving for child in parent.children_recursive):
+            _move_placement(obj, rig, before)
     _note_folders(rig, take)
-
-
-def _rig_of(actor: bpy.types.Object) -> bpy.types.Object | None:
-    if actor.parent and is_rig(actor.parent):
-        return actor.parent
-    return next((rig for rig in editable_rigs() if rig.pointsplat.actor == actor), None)
 
 
 def _part_from_other_rigs(rig: bpy.types.Object, actor: bpy.types.Object) -> None:
     """A copy of a rig, or of its scene, shares the original's nodes, and so would change what that plays."""
-    owners = {obj: _rig_of(obj) for obj in fellows(actor)} | {actor: rig}
-    if set(owners.values()) - {rig, None}:
+    sharing = fellows(actor)
+    candidates = [rig, *(other for other in editable_rigs() if other != rig and rig_actor(other) in sharing)]
+
+    def owner(obj: bpy.types.Object) -> bpy.types.Object:
+        beside = (each for each in candidates if set(each.users_scene) & set(obj.users_scene))
+        return rig_of(obj, candidates) or next(beside, rig)
+
+    ours = [obj for obj in sharing if obj == actor or owner(obj) == rig]
+    if ours != sharing:
         tree = player_modifier(actor).node_group.copy()
-        for obj in (obj for obj, owner in owners.items() if owner == rig):
+        for obj in ours:
             player_modifier(obj).node_group = tree
 
 
 def _move_placement(actor: bpy.types.Object, rig: bpy.types.Object, before: Matrix) -> None:
     """From the placement `before` to the rig's. Keys would undo a change to the actor's own transform."""
     placement = rig.pointsplat.placement
-    if actor.parent and any(path.startswith(("location", "rotation_", "scale")) for path in keyed(actor)):
-        actor.matrix_parent_inverse = actor.matrix_parent_inverse @ placement @ before.inverted()
-    else:
+    if not animating(actor, *TRANSFORM):
         actor.matrix_basis = actor.matrix_basis @ before.inverted() @ placement
+    elif actor.parent == rig:
+        actor.matrix_parent_inverse = placement @ before.inverted() @ actor.matrix_parent_inverse
+    else:
+        tasks.notices.append(f"{actor.name} is animated outside its rig, so it keeps the earlier placement.")
 
 
 def add_to_rig(rig: bpy.types.Object, take: Take, listing: Listing) -> bpy.types.Object:

@@ -157,6 +157,9 @@ def export_what_shows(take, folder):
         for hidden in True, False:
             setattr(actor, switch, hidden)
             actor.keyframe_insert(switch, frame=frame if hidden else 1)
+    animation = actor.animation_data
+    animation.nla_tracks.new().strips.new("Visibility", 1, animation.action)
+    animation.action = None
     ops.export_splats(filepath=str(folder / "keyed.ply"), frame_start=1, frame_end=3)
     _scene().frame_set(2)
     seen = {"hidden": actor.hide_viewport}

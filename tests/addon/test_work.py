@@ -97,11 +97,19 @@ def test_a_copied_scene_reconstructs_without_touching_the_original(work, key_fil
     np.testing.assert_allclose(np.ptp(seen["copy"], axis=0), 2 * np.ptp(seen["before"], axis=0), rtol=0.05)
 
 
-def test_the_take_field_follows_without_the_first_actor_and_after_a_relink(work, key_file, project, tmp_path):
+def test_the_take_field_follows_a_deleted_actor_a_relink_and_an_append(work, key_file, project, tmp_path):
     made, copied, moved = (tmp_path / name for name in ("made", "copied", "moved"))
     made.mkdir()
     seen = work("lose_a_take", key_file, *project, made, copied, moved)
-    assert seen == {"without its actor": str(copied / "takes/ball"), "relinked": str(moved / "splats/ball")}
+    assert seen["without its actor"] == seen["appended"] == str(copied / "takes/ball")
+    assert seen["relinked"] == str(moved / "splats/ball")
+
+
+def test_an_applied_transform_and_keys_on_a_rigs_parts_edit_no_camera(work, key_file, project):
+    seen = work("handle_a_rig", key_file, *project)
+    np.testing.assert_allclose(seen["after"], seen["before"], atol=1e-3)
+    assert "Finished 0 frames" in seen["panel"] and "in place of the calibration" not in seen["panel"]
+    assert seen["active"] and not seen["copy has an actor"]
 
 
 def test_a_job_outlives_undo_and_disabling_leaves_nothing(work, key_file, tmp_path):

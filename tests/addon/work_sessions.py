@@ -119,7 +119,35 @@ def lose_a_take(key, capture, take, made, copied, moved):
     (moved / "takes").rename(moved / "splats")
     bpy.ops.wm.open_mainfile(filepath=str(moved / "shot.blend"))
     ops.relink_take(filepath=str(moved / "splats" / "ball"))
-    return seen | {"relinked": bpy.data.objects[name].pointsplat.take}
+    seen["relinked"] = bpy.data.objects[name].pointsplat.take
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.append(directory=str(copied / "shot.blend" / "Collection"), filename=name)
+    return seen | {"appended": bpy.data.objects[name].pointsplat.take}
+
+
+def handle_a_rig(key, capture, take):
+    """Applies its transform, keys its parts, changes the placement there and back, and copies it without its actor."""
+    rig = _begin(key, capture)
+    ops.import_take(filepath=str(take))
+    settings, actor = rig.pointsplat, rig.pointsplat.actor
+    rig.location.x, rig.scale = 3, (2, 2, 2)
+    seen = {"before": _bounds(rig).tolist()}
+    with bpy.context.temp_override(selected_editable_objects=[rig]):
+        bpy.ops.object.transform_apply()
+    ops.preview()
+    for obj in actor, _camera("cam1"):
+        obj.keyframe_insert("location")
+    settings.floor, settings.unit = -0.5, 0.5
+    for floor, unit in (True, False), (True, True), (False, False):
+        settings.use_floor, settings.use_unit = floor, unit
+        ops.preview()
+        bpy.context.scene.frame_set(1)
+    seen |= {"after": _bounds(rig).tolist(), "panel": _sidebar()}
+    copy, found = rig.copy(), _module("capture.rig")
+    copy.name = "0 Copy"
+    bpy.context.scene.collection.objects.link(copy)
+    ops.add_follower()
+    return seen | {"copy has an actor": bool(found.rig_actor(copy)), "active": found.active_rig(bpy.context) == rig}
 
 
 def undo_and_disable(key, take, folder):
