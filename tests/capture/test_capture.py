@@ -226,6 +226,8 @@ def test_opens_real_captures(shared, name, cameras, frames):
 
 
 def test_selects_frames():
+    with pytest.raises(PointSplatError, match="a gap at 3"):
+        select_frames("2,3", [2, 4])
     assert select_frames("8, 2-6,4", [2, 4, 6, 8, 10]) == [2, 4, 6, 8]
 
 

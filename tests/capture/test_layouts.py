@@ -1,4 +1,6 @@
+import json
 import os
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -129,6 +131,33 @@ def test_a_full_set_of_masks_may_count_from_1_where_the_images_count_from_0(tmp_
     capture = open_footage(tmp_path, cameras("a"))
     assert [capture.mask_path("a", frame).name for frame in capture.frames] == ["1.png", "2.png", "3.png"]
     assert "differ from the images' by +1" in capture.notices[0]
+
+
+@pytest.mark.parametrize("lost", [1, 2, 5])
+def test_a_camera_that_lacks_a_mask_counts_as_the_others_do(tmp_path, cameras, lost):
+    files = [name for c in "abc" for f in range(5) for name in (f"{c}/{f}.png", f"masks/{c}/{f + 1}.png")]
+    capture = open_footage(touch(tmp_path, [f for f in files if f != f"masks/a/{lost}.png"]), cameras(*"abc"))
+    found = [path and path.stem for path in (capture.mask_path("a", frame) for frame in range(5))]
+    assert found == [None if number == lost else str(number) for number in range(1, 6)]
+
+
+def test_one_video_among_named_sequences_and_masks_that_are_not_named(draw_capture, write_video):
+    root = draw_capture(frames=range(3))
+    shutil.rmtree(root / "images/cam3")
+    write_video(f"{root.name}/images/cam3.mp4", [np.zeros((80, 96, 3), np.uint8)] * 3)
+    calibration = json.loads((root / "transforms.json").read_bytes())
+    calibration["frames"][3]["file_path"] = "images/cam3.mp4"
+    del calibration["frames"][3]["mask_path"]
+    (root / "transforms.json").write_text(json.dumps(calibration))
+    capture = open_capture(root)
+    assert capture.frames == (0, 1, 2)
+    assert capture.mask_path(capture.cameras[3].name, 2) == root / "masks/cam3/0002.png"
+
+
+def test_a_video_that_dropped_a_frame_takes_a_mask_for_each_that_it_has(tmp_path, cameras, write_video):
+    write_video("a.mp4", 30, times=[time for time in range(31) if time != 14])
+    capture = open_footage(touch(tmp_path, [f"masks/a/{f}.png" for f in range(1, 31)]), cameras("a"))
+    assert [capture.mask_path("a", frame).stem for frame in (0, 13, 15, 30)] == ["1", "14", "15", "30"]
 
 
 @pytest.mark.parametrize(("other", "kind"), [("masks/cam{c}/{f}.png", "masks"), ("backgrounds/{c}.png", "clean plate")])

@@ -28,6 +28,11 @@ def test_the_offset_that_it_names_mends_a_late_camera(sample, tmp_path):
     assert "The cameras agree." in inspect(capture, "--offset", "03=2", "--sheet", sheet).stdout
 
 
+def test_a_long_capture_is_compared_on_all_the_frames_that_an_offset_needs(draw_capture, key_file, tmp_path):
+    result = inspect(draw_capture(frames=range(26)), "--backend", key_file, "--sheet", tmp_path / "sheet.png")
+    assert (result.returncode, result.stderr) == (0, "") and "cam5" in result.stdout
+
+
 def test_a_sheet_of_another_type_is_refused(sample, tmp_path):
     result = inspect(sample, "--sheet", tmp_path / "transforms.json")
     assert result.returncode == 1

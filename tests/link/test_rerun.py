@@ -85,6 +85,7 @@ def test_a_capture_is_known_without_the_frame_that_was_measured(draw_capture, ba
     job = Job(open_capture(capture), take, [0, 1, 2], "draft", backend)
     job.run()
     assert (job.kept, job.finished) == ([0, 1], [2])
+    assert job.take.is_of(open_capture(capture))
 
 
 def test_frames_from_a_trial_offset_are_named_until_they_are_remade(run, project, backend):

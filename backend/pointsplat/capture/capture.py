@@ -14,6 +14,7 @@ from pointsplat.capture.camera import Camera
 from pointsplat.capture.feed import Feed, open_feed
 from pointsplat.capture.frames import describe_span
 from pointsplat.capture.limits import MAX_CAMERAS, MAX_FILE_BYTES, MIN_CAMERAS
+from pointsplat.capture.mask_numbers import pair_masks
 from pointsplat.capture.notices import listed, sentences
 from pointsplat.capture.rig import Rig, Station
 from pointsplat.capture.search import find_footage
@@ -175,7 +176,7 @@ def _open(rig: Rig, opened: Path) -> Capture:
             feeds[name] = open_feed(station, images, finds.masks.get(name), finds.plates.get(name), remarks)
         else:
             remarks.setdefault("There is no footage, so the camera is left out", []).append(name)
-    rate = _video_rate(feeds.values(), remarks)
+    feeds, rate = pair_masks(feeds, remarks), _video_rate(feeds.values(), remarks)
     notices = (*rig.notices, *finds.notices, *sentences(remarks))
     return _checked(Capture(finds.root, feeds, rig.fps or rate or DEFAULT_FPS, rig.metres_per_unit, rig.up, notices))
 

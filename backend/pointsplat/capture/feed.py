@@ -1,5 +1,6 @@
 """A camera with its footage."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from pointsplat.capture.camera import Camera
@@ -21,7 +22,7 @@ class Feed:
     masks: Footage | None = None
     plate: Footage | None = None
     bars: tuple[int, int] = (0, 0)
-    mask_shift: int = 0  # from an image's number to its mask's
+    mask_numbers: Mapping[int, int] | None = None  # by the images' numbers, where they are not the same
     offset: int = 0  # from the capture's frame to the image's number
 
     def has(self, frame: int) -> bool:
@@ -31,7 +32,8 @@ class Feed:
         return self.images, frame + self.offset
 
     def mask(self, frame: int) -> tuple[Footage, int] | None:
-        number = frame + self.offset + self.mask_shift
+        own = frame + self.offset
+        number = self.mask_numbers.get(own, -1) if self.mask_numbers else own
         return (self.masks, number) if self.masks and number in self.masks.frames else None
 
     def clean_plate(self, frame: int) -> tuple[Footage, int] | None:
@@ -53,23 +55,10 @@ def open_feed(
     if masks and not masks.numbered and not masks.moves and len(footage.frames) > 1:
         remarks.append(f"{masks.first.name} is one mask for many frames, so it is not used")
     elif masks:
-        feed = _with_masks(feed, masks.open())
-        if (
-            feed.mask_shift
-            and not isinstance(footage, Video)
-            and min(footage.frames) + feed.mask_shift in footage.frames
-        ):
-            remarks.append(f"The masks' numbers differ from the images' by {feed.mask_shift:+}, so they pair in order")
+        feed = replace(feed, masks=masks.open())
     for remark in remarks:
         notices.setdefault(remark, []).append(camera.name)
     return feed
-
-
-def _with_masks(feed: Feed, masks: Footage) -> Feed:
-    """A full set of masks may be numbered otherwise, as when they were made from a video's frames, counted from 1."""
-    frames, numbers = set(feed.images.frames), set(masks.frames)
-    shift = min(numbers) - min(frames)
-    return replace(feed, masks=masks, mask_shift=shift if numbers == {n + shift for n in frames} else 0)
 
 
 def _fitted(station: Station, footage: Footage) -> tuple[Camera, tuple[int, int], list[str]]:

@@ -15,9 +15,11 @@ class InAGap(PointSplatError):
 
 def select_frames(text: str, available: Sequence[int]) -> list[int]:
     """The frames named by text such as `7`, `0-23` or `0-5,12`, out of the sorted `available`."""
-    if frames := {frame for part in text.split(",") for frame in _select_range(part.strip(), available)}:
-        return sorted(frames)
-    raise InAGap(f"The capture has a gap at {text}.")
+    ranges = {part.strip(): _select_range(part.strip(), available) for part in text.split(",")}
+    frames = sorted({frame for each in ranges.values() for frame in each})
+    for empty in (part for part, each in ranges.items() if not each):
+        raise (PointSplatError if frames else InAGap)(f"The capture has a gap at {empty}.")
+    return frames
 
 
 def describe_frames(frames: Iterable[int]) -> str:

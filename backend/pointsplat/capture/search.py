@@ -100,12 +100,14 @@ class _Search:
     def _images(self) -> dict[str, Reel]:
         hints = list(self._hints.values())
         patterns = [_pattern(hint) for hint in hints]
-        numbered = all(patterns) and _count_frames(hints) and not self._rig.still
+        sequences = any(patterns) and all(_pattern(hint) or is_video(hint.name) for hint in hints)
+        numbered = sequences and _count_frames(hints) and not self._rig.still
         self._numbering = in_name if numbered else unnumbered
         named = {name: reel for name, hint in self._hints.items() if (reel := self._around(hint, numbered))}
         # Other files are named as the camera's images are, whatever the calibration calls the camera.
         stems = [pattern[1] for pattern in patterns if pattern] if numbered else [hint.stem for hint in hints]
-        for aliases in [hint.parent.name for hint in hints], stems:
+        folders = [hint.stem if numbered and is_video(hint.name) else hint.parent.name for hint in hints]
+        for aliases in folders, stems:
             if len(set(aliases)) == len(self._names) and (named or not numbered):
                 self._names = dict(zip(aliases, self._hints, strict=True))
                 break
@@ -149,14 +151,21 @@ class _Search:
         hints = {s.camera.name: s.mask for s in self._rig.stations if s.mask and s.camera.name in images}
         masks = self._named_masks(hints, images)
         if masks and (not self._searched or any(reel.moves for reel in masks.values())):
+            if images.keys() - hints.keys():
+                with suppress(PointSplatError):  # those that are named stand, whatever else lies about
+                    found = self._masks_by_name({})
+                    return {name: found[name] for name in found.keys() & images.keys() - hints.keys()} | masks
             return masks
+        return self._masks_by_name({} if masks else hints) or masks
+
+    def _masks_by_name(self, missing: dict[str, Path]) -> dict[str, Reel]:
         matching, _ = self._best(_Role.MASK, (self._numbering, unnumbered))
         if matching.rivals or not matching.reels:  # they may be laid out otherwise than the images
             matching, _ = self._best(_Role.MASK, (self._numbering, *NUMBERINGS))
-        if hints and not matching.reels and not masks:
-            self._notices.append(f"The masks that the calibration names are missing, such as {min(hints.values())}.")
+        if missing and not matching.reels:
+            self._notices.append(f"The masks that the calibration names are missing, such as {min(missing.values())}.")
         self._refuse_rivals(matching, "masks")
-        return self._paired(matching, "masks") or masks
+        return self._paired(matching, "masks")
 
     def _named_masks(self, hints: dict[str, Path], images: dict[str, Reel]) -> dict[str, Reel]:
         """The reels that hold the masks that the calibration names, numbered as the images are."""

@@ -41,7 +41,8 @@ def _prepared(view: View, others: dict[float, View], correction: Correction, eig
     if not others or not view.shows_subject:
         return view, None
     earliest, latest = min(others), max(others)
-    found = flow(view, others[latest], latest)
+    nearest = min(latest, earliest, key=abs)  # the take may have a gap on one side
+    found = flow(view, others[nearest], nearest)
     return steadied(others[earliest], view, others[latest]) if math.isclose(earliest, -latest) else view, found
 
 

@@ -59,10 +59,7 @@ def diagnose(name: str, frames: Mapping[int, Evidence], offset: int) -> Diagnosi
 def _lag(name: str, frame: int, offset: int, exact: bool) -> Diagnosis:
     """With frames skipped, a pause in the action can leave a range of offsets that all fit."""
     lag = f"{counted(abs(offset), 'frame')} {'late' if offset > 0 else 'early'}"
-    if exact:
-        advice = f"{lag}, and adding {offset:+} to its frame offset mends it"
-    else:
-        advice = f"about {lag}, so add {offset:+} to its frame offset and check again"
+    advice = f"{'about ' * (not exact)}{lag}, so add {offset:+} to its frame offset and check again"
     return Diagnosis(Fault.OUT_OF_SYNC, frame, f"Camera {name} is out of sync: it runs {advice}.", offset)
 
 

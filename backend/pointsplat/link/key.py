@@ -35,7 +35,7 @@ class Key(msgspec.Struct, frozen=True):
     def write(self, path: Path) -> None:
         """Only this user can read the file."""
         if path.exists() and Key.read(path).host not in (LOOPBACK, self.host):  # which refuses all but a key
-            raise PointSplatError(f"{path} is the key to another server: choose another file.")
+            raise PointSplatError(f"{path} is the key to another server: choose another file, or delete it.")
         with write_atomically(path, permissions=0o600) as stream:
             stream.write(msgspec.json.encode(self))
 

@@ -14,7 +14,7 @@ from pointsplat.splats.manifest import MatrixRows
 
 PROTOCOL = 2  # raise it with any change that the other end would misread; Hello and Failed must stay as they are
 TASKS_IN_FLIGHT = 3  # one computing, one decoding, one travelling
-MAX_HELD_FRAMES = 16
+MAX_HELD_FRAMES = 25  # as many as an inspection compares
 MAX_MESSAGE_BYTES = 2**30
 
 _Frames = Annotated[tuple[int, ...], msgspec.Meta(min_length=1, max_length=MAX_HELD_FRAMES)]

@@ -66,8 +66,7 @@ class Tally:
         self.status += f", and kept {len(self.kept)} already made" * bool(self.kept)
 
     def _tell_of_old_frames(self, take: Take) -> None:
-        outdated = set(take.outdated_frames(self.capture)).difference(self.kept)
-        old = "from other settings or another version"
+        outdated, old = set(take.outdated_frames(self.capture)), "from other settings or another version"
         if frames := outdated.intersection(self.capture.frames):
             advice = "reconstruct those too, or they will not match"
             self._notify(f"The take still holds {describe_frames(frames)} {old}: {advice}.")

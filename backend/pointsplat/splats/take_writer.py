@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TypedDict
@@ -131,22 +132,30 @@ class TakeWriter:
     def plan(self) -> dict[int, Quality]:
         """The frames to make. A stale frame keeps its quality, if that is higher."""
         take, plan = self._settled, {}
-        basis = take.manifest.basis
+        basis, adjusted = take.manifest.basis, adjustment(take.manifest.capture, self._capture)
         for frame in self._frames:
             record = self._current.get(frame)
             if self._redo or not take.frame_path(frame).exists():
                 plan[frame] = self._quality
             elif not record or record.basis != basis or _rank(record.quality) < _rank(self._quality):
                 plan[frame] = max(self._quality, take.record(frame).quality, key=_rank)
-        settings, manifest = take.manifest.settings, take.manifest
-        quality = self._quality if self._redo else max(self._quality, settings.quality, key=_rank)
-        if quality != settings.quality and self._covers(take):
-            manifest = replace(manifest, settings=replace(settings, quality=quality))
-        if plan and self.adjusted:
-            manifest = replace(manifest, revised=True)
-        if manifest != take.manifest:
+            elif record.adjustment != adjusted:  # those of 0.3.1 have none
+                self._write_record(frame, replace(record, adjustment=adjusted))
+        if (manifest := self._updated_manifest(take)) != take.manifest:
             self.take = Take.create(self._root, manifest)
         return plan
+
+    def _updated_manifest(self, take: Take) -> Manifest:
+        """With what this job changes of it, short of its basis."""
+        source, settings = take.manifest.capture, take.manifest.settings
+        if self._covers(take):
+            quality = self._quality if self._redo else max(self._quality, settings.quality, key=_rank)
+            settings = replace(settings, quality=quality)
+        if not has_footage_of(source, self._capture):  # its frames have vouched for it, which an offset would end
+            with suppress(PointSplatError):
+                now = source_of(self._capture, self._capture.frames[len(self._capture.frames) // 2])
+                source = replace(source, frame=now.frame, digest=now.digest, images=now.images)
+        return replace(take.manifest, capture=source, settings=settings, revised=take.manifest.revised or self.adjusted)
 
     @property
     def constants(self) -> Constants:
@@ -174,9 +183,12 @@ class TakeWriter:
         edits = self._set_aside(file) if old.size and _is_whole(file, old) and file.stat().st_size != old.size else None
         write_frame(file, gaussians)
         record = Record(quality, basis, inputs, file.stat().st_size, adjustment(take.manifest.capture, self._capture))
-        with write_atomically(take.record_path(frame), durable=False) as stream:  # without it, the frame is remade
-            stream.write(msgspec.json.encode(record))
+        self._write_record(frame, record)
         return edits
+
+    def _write_record(self, frame: int, record: Record) -> None:
+        with write_atomically(self._settled.record_path(frame), durable=False) as stream:  # a lost one costs a remake
+            stream.write(msgspec.json.encode(record))
 
     def _set_aside(self, file: Path) -> Path:
         folder, data = self._root / "edited", file.read_bytes()
@@ -227,7 +239,8 @@ class TakeWriter:
                 f"The take {self._root} was made from other footage or cameras ({source.path}): {remedy}."
             )
         if self._options.get("storage", storage) != storage:
-            raise PointSplatError(f"The take {self._root} is stored as {storage}: choose a new folder, or export it.")
+            remedy = "choose a new folder" + ", or export it" * bool(take.frames)
+            raise PointSplatError(f"The take {self._root} is stored as {storage}: {remedy}.")
 
     def _compare(self, take: Take, model: str) -> bool:
         """Sets `settings`, and says whether they are the take's. Others are refused, unless all frames will follow."""
