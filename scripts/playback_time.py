@@ -1,4 +1,4 @@
-"""Prints the processor time of a frame change in Blender: `python scripts/playback_time.py TAKE`."""
+"""Prints how long a frame change takes in Blender: `python scripts/playback_time.py TAKE`."""
 
 import statistics
 import sys
@@ -11,9 +11,9 @@ import bpy
 def measure(label: str, scene: bpy.types.Scene, frames: range) -> None:
     times = []
     for frame in frames:
-        start = time.process_time()
+        start = time.perf_counter()
         scene.frame_set(frame)
-        times.append(1000 * (time.process_time() - start))
+        times.append(1000 * (time.perf_counter() - start))
     print(f"{label}: {statistics.median(times):.1f} ms, median of {len(times)}")
 
 

@@ -11,7 +11,7 @@ import bpy
 from mathutils import Matrix
 
 from pointsplat.errors import PointSplatError
-from pointsplat.splats.frame_files import read_frame
+from pointsplat.splats.frame_files import EMPTY_BYTES, read_frame
 from pointsplat.splats.take import Take
 
 from .. import tasks
@@ -24,7 +24,6 @@ from .player import take_tree, upgrade_tree
 type Listing = dict[int, bool]  # for each frame on disk, whether it is empty
 
 _GAPS_NAMED = 5
-_HEADER_BYTES = 4096  # a larger file has splats in it
 
 
 def add_actor(
@@ -134,7 +133,7 @@ def _entries(take: Take, frames: Iterable[int] | None = None) -> Iterator[tuple[
 def _is_empty(file: str) -> bool:
     with suppress(OSError, PointSplatError):  # the player reports a broken file
         stat = os.stat(file)  # noqa: PTH116
-        return stat.st_size < _HEADER_BYTES and not _splat_count(file, stat.st_mtime_ns, stat.st_size)
+        return stat.st_size < EMPTY_BYTES and not _splat_count(file, stat.st_mtime_ns, stat.st_size)
     return False
 
 

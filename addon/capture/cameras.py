@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import bpy
 from mathutils import Matrix
 
+from ..animation import TRANSFORM, animating
 from ..objects import home_collection
 from .rig import put_in_rig, rig_actor, rig_cameras, within_rig
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _FLIP = Matrix.Diagonal((1, -1, -1, 1))  # between OpenCV's axes and Blender's
 _OPTICS = "lens", "sensor_width", "shift_x", "shift_y"
 _STILL = 1e-5  # the rounding in a transform that went through world space
+_WITNESSES = 5  # cameras whose moves are tried on the others
 
 
 def add_camera(rig: bpy.types.Object, camera: "Camera") -> bpy.types.Object:
@@ -67,21 +69,34 @@ def place_cameras(rig: bpy.types.Object, placement: Matrix) -> None:
         _put(obj, rig, pose)
 
 
-def unapply_transform(rig: bpy.types.Object) -> None:
-    """Applying the rig's transform hands it to the children, where it would count as an edit of every camera."""
+def settle(rig: bpy.types.Object) -> None:
+    """Notes where the cameras stand. A transform that was applied to the rig would count as an edit of them all."""
     cameras = [obj for obj in rig_cameras(rig).values() if obj.data.pointsplat.is_property_set("rest")]
-    if len(cameras) < 2 or not rig.is_editable:
+    if not rig.is_editable:
         return
-    applied = within_rig(cameras[0], rig) @ cameras[0].data.pointsplat.rest.inverted_safe()
-    actor, back = rig_actor(rig), applied.inverted_safe()
-    if _alike(applied, Matrix()) or (actor and _alike(within_rig(actor, rig), rig.pointsplat.placement)):
-        return
-    if all(_alike(back @ within_rig(obj, rig), obj.data.pointsplat.rest) for obj in cameras):
+    if applied := _applied_transform(rig, cameras):
         rig.matrix_basis = rig.matrix_basis @ applied
         for child in rig.children:
-            child.matrix_parent_inverse = back @ child.matrix_parent_inverse
+            child.matrix_parent_inverse = applied.inverted_safe() @ child.matrix_parent_inverse
         for obj in cameras:
-            put_in_rig(obj, rig, obj.data.pointsplat.rest)
+            if _alike(within_rig(obj, rig), obj.data.pointsplat.rest):  # but for rounding
+                put_in_rig(obj, rig, obj.data.pointsplat.rest)
+    for obj in cameras:
+        if obj.data.is_editable and obj.data.users == 1 and not _alike(within_rig(obj, rig), obj.data.pointsplat.rest):
+            obj.data.pointsplat.rest, obj.data.pointsplat.rest_pose = within_rig(obj, rig), _pose(obj, rig)
+
+
+def _applied_transform(rig: bpy.types.Object, cameras: list[bpy.types.Object]) -> Matrix | None:
+    """The one by which most cameras have moved, unless they left the actor behind."""
+    actor = rig_actor(rig)
+    behind = actor and not animating(actor, *TRANSFORM) and _alike(within_rig(actor, rig), rig.pointsplat.placement)
+    if behind or animating(rig, *TRANSFORM):
+        return None
+    poses = [(within_rig(obj, rig), obj.data.pointsplat.rest) for obj in cameras]
+    for move in (now @ rest.inverted_safe() for now, rest in poses[:_WITNESSES]):
+        if 2 * sum(_alike(now, move @ rest) for now, rest in poses) > max(len(poses), 2):
+            return None if _alike(move, Matrix()) else move
+    return None
 
 
 def _alike(one: Matrix, other: Matrix) -> bool:

@@ -12,7 +12,7 @@ from .. import tasks
 from ..actor.controls import is_actor
 from ..cautions import cautions
 from ..reporting import TaskOperator, reporting
-from .cameras import reset
+from .cameras import reset, settle
 from .photos import follow_frame
 from .rig import is_capture_camera, is_rig, required_rig
 from .settings import absolute_path
@@ -165,6 +165,7 @@ class POINTSPLAT_OT_reset_camera(_OnCamera):
     def act(self, _context: bpy.types.Context, camera: bpy.types.Object) -> None:
         if not (camera.parent and is_rig(camera.parent) and camera.data.pointsplat.is_property_set("calibrated_pose")):
             raise PointSplatError(f"The camera {camera.name} has no calibration to go back to.")
+        settle(camera.parent)
         reset(camera, camera.parent)
 
 

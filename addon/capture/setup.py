@@ -20,7 +20,7 @@ _CAMERAS_A_STEP = 4
 
 def source_of(rig: bpy.types.Object) -> Setup:
     """The capture as it is on disk, without what the artist has changed."""
-    cameras.unapply_transform(rig)
+    cameras.settle(rig)
     bpy.context.view_layer.update()
     settings, folder = rig.pointsplat, Path(rig.pointsplat.capture)
     if settings.from_scene:

@@ -10,7 +10,7 @@ from .. import tasks
 from ..actor.controls import fellows, is_actor, played_folder, player_modifier
 from ..actor.takes import Listing, add_actor, play
 from ..animation import TRANSFORM, animating
-from ..capture.cameras import place_cameras
+from ..capture.cameras import place_cameras, settle
 from ..capture.rig import editable_rigs, put_in_rig, rig_actor, rig_of, rig_stage, within_rig
 from ..objects import home_collection
 from .stage import add_stage
@@ -83,6 +83,7 @@ def _move_placement(actor: bpy.types.Object, rig: bpy.types.Object, before: Matr
 
 
 def add_to_rig(rig: bpy.types.Object, take: Take, listing: Listing) -> bpy.types.Object:
+    settle(rig)
     settings = rig.pointsplat
     actor = add_actor(f"{rig.name} Actor", take, listing, home_collection(*rig.users_collection), settings.frame_offset)
     if not rig_actor(rig):

@@ -132,8 +132,10 @@ def handle_a_rig(key, capture, take):
     settings, actor = rig.pointsplat, rig.pointsplat.actor
     rig.location.x, rig.scale = 3, (2, 2, 2)
     seen = {"before": _bounds(rig).tolist()}
+    _camera("cam0").location.z += 0.1
     with bpy.context.temp_override(selected_editable_objects=[rig]):
         bpy.ops.object.transform_apply()
+    ops.reset_camera(camera="cam0")
     ops.preview()
     for obj in actor, _camera("cam1"):
         obj.keyframe_insert("location")

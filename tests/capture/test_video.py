@@ -185,7 +185,8 @@ def test_a_video_that_was_scaled_to_fit_loses_its_bars(write_video, opened, came
 
 def test_opens_real_videos_with_clean_plates(shared):
     capture = open_capture(shared / "raw/seated_videos")
-    assert (len(capture.cameras), capture.frames, capture.fps) == (4, tuple(range(428)), 50)
+    assert (len(capture.cameras), capture.frames, capture.fps) == (4, tuple(range(426)), 50)
+    assert picture(capture, 425).image.any()
     found = picture(capture, 200)
     assert found.mask is None and found.plate.shape == found.image.shape == (486, 644, 3)
     with av.open(str(capture.image_path("cam1", 200))) as container:

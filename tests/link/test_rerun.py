@@ -88,6 +88,17 @@ def test_a_capture_is_known_without_the_frame_that_was_measured(draw_capture, ba
     assert job.take.is_of(open_capture(capture))
 
 
+def test_an_empty_stage_does_not_make_two_captures_one(draw_capture, backend, tmp_path):
+    first, second = draw_capture("a", range(5)), draw_capture("b", range(5), colour=(200, 40, 40))
+    for file in [*first.glob("*/*/000[34].png"), *second.glob("*/*/000[34].png")]:
+        repaint(file, np.zeros_like)
+    Job(open_capture(first), tmp_path / "take", [2, 4], "draft", backend).run()
+    for file in second.glob("*/*/000[012].png"):
+        file.unlink()
+    with pytest.raises(PointSplatError, match="other footage"):
+        Job(open_capture(second), tmp_path / "take", [3], "draft", backend)
+
+
 def test_frames_from_a_trial_offset_are_named_until_they_are_remade(run, project, backend):
     trial = Job(open_capture(project[0]).with_offsets({"cam1": 1}), project[1], [1002], "draft", backend)
     trial.run()

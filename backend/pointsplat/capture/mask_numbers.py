@@ -1,14 +1,17 @@
 """Which mask goes with which image, where the masks are numbered otherwise, as when made from a video and from 1."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from statistics import mode
 
 from pointsplat.capture.feed import Feed
+from pointsplat.capture.reels import Footage
 from pointsplat.capture.video import Video
 
+_IN_ORDER = "The video dropped frames and has a mask for each of the others, so they pair in order"
 _AMBIGUOUS = (
-    "The masks begin at 1 and are not a full set, so mask 1 is taken to be of the video's second frame:"
+    "The masks begin at 1 and are not a full set, so mask 1 is taken to be of the second frame:"
     " if it is of the first, number them from 0"
 )
 
@@ -17,25 +20,33 @@ def pair_masks(feeds: dict[str, Feed], notices: dict[str, list[str]]) -> dict[st
     """Adds each camera's name to the `notices` that apply to it."""
     masks = {name: feed.masks.frames for name, feed in feeds.items() if feed.masks}
     shifts = {name: _shift(feeds[name].images.frames, numbers) for name, numbers in masks.items()}
-    known = [shift for shift in shifts.values() if shift is not None]
-    usual, paired = mode(known) if 2 * len(known) > len(shifts) else 0, dict(feeds)
+    known = defaultdict[type, list[int]](list)  # for videos, and for images
+    for name, shift in shifts.items():
+        known[type(feeds[name].images)] += [] if shift is None else [shift]
+    paired = dict(feeds)
     for name, numbers in masks.items():
-        feed, shift = feeds[name], shifts[name]
-        frames, video = feed.images.frames, isinstance(feed.images, Video)
-        if shift is None and video and len(numbers) == len(frames) == max(numbers) - min(numbers) + 1:
-            # The video dropped frames, and has a mask for each of the others.
-            paired[name] = replace(feed, mask_numbers=dict(zip(sorted(frames), sorted(numbers), strict=True)))
-            continue
-        if shift is None:
-            shift = usual if min(numbers) >= min(frames) + usual else 0
-            if video and min(numbers) == 1 and not known:
-                notices.setdefault(_AMBIGUOUS, []).append(name)
-        if shift:
-            paired[name] = replace(feed, mask_numbers={frame: frame + shift for frame in frames})
-            if not video and min(frames) + shift in frames:
-                remark = f"The masks' numbers differ from the images' by {shift:+}, so they pair in order"
-                notices.setdefault(remark, []).append(name)
+        images = feeds[name].images
+        pairs, remark = _pairs(images, numbers, shifts[name], mode(known[type(images)] or [0]))
+        paired[name] = replace(feeds[name], mask_numbers=pairs)
+        if remark:
+            notices.setdefault(remark, []).append(name)
     return paired
+
+
+def _pairs(
+    images: Footage, numbers: Collection[int], shift: int | None, usual: int
+) -> tuple[dict[int, int] | None, str]:
+    """None where the masks have the images' numbers; and what was assumed. `usual` is the other cameras' shift."""
+    frames, video = images.frames, isinstance(images, Video)
+    if shift is None:
+        if video and len(numbers) == len(frames) == max(numbers) - min(numbers) + 1:
+            return dict(zip(sorted(frames), sorted(numbers), strict=True)), _IN_ORDER
+        shift = usual if min(numbers) >= min(frames) + usual else 0
+    if not shift:
+        return None, _AMBIGUOUS if (min(frames), min(numbers)) == (0, 1) else ""
+    doubtful = not video and abs(shift) <= max(frames) - min(frames)
+    remark = f"The masks' numbers differ from the images' by {shift:+}, so they pair in order"
+    return {frame: frame + shift for frame in frames}, remark if doubtful else ""
 
 
 def _shift(frames: Collection[int], numbers: Collection[int]) -> int | None:

@@ -106,7 +106,8 @@ class _Search:
         named = {name: reel for name, hint in self._hints.items() if (reel := self._around(hint, numbered))}
         # Other files are named as the camera's images are, whatever the calibration calls the camera.
         stems = [pattern[1] for pattern in patterns if pattern] if numbered else [hint.stem for hint in hints]
-        folders = [hint.stem if numbered and is_video(hint.name) else hint.parent.name for hint in hints]
+        above = {hint.parent.parent for hint in hints}  # where a video may lie beside the other cameras' folders
+        folders = [hint.stem if is_video(hint.name) and hint.parent in above else hint.parent.name for hint in hints]
         for aliases in folders, stems:
             if len(set(aliases)) == len(self._names) and (named or not numbered):
                 self._names = dict(zip(aliases, self._hints, strict=True))
@@ -152,9 +153,11 @@ class _Search:
         masks = self._named_masks(hints, images)
         if masks and (not self._searched or any(reel.moves for reel in masks.values())):
             if images.keys() - hints.keys():
-                with suppress(PointSplatError):  # those that are named stand, whatever else lies about
+                try:
                     found = self._masks_by_name({})
                     return {name: found[name] for name in found.keys() & images.keys() - hints.keys()} | masks
+                except PointSplatError as error:  # those that are named stand, whatever else lies about
+                    self._notices.append(str(error))
             return masks
         return self._masks_by_name({} if masks else hints) or masks
 

@@ -140,8 +140,8 @@ def _indexed_timeline(stream: "av.VideoStream", start: int) -> Timeline | None:
     """A full index saves reading the file. Its times are those of decoding, which serve only if they are regular."""
     if not 0 < len(stream.index_entries) == stream.frames:
         return None
-    times = [entry.timestamp for entry in islice(stream.index_entries, MAX_FRAMES + 1) if not entry.is_discard]
-    timeline = Timeline.of([start + time - times[0] for time in times])
+    entries = (entry for entry in islice(stream.index_entries, MAX_FRAMES + 1) if not entry.is_discard)
+    timeline = _in_step([(entry.timestamp, entry.size) for entry in entries], start)
     return timeline if timeline.is_regular else None
 
 
@@ -149,12 +149,18 @@ def _scanned_timeline(file: Path, start: int) -> Timeline:
     with _opened(file) as (container, stream):
         unstamped = _is_unstamped(container)
         packets = (packet for packet in container.demux(stream) if packet.size and not packet.is_discard)
-        stamps = {packet.dts if unstamped else packet.pts for packet in islice(packets, MAX_FRAMES + 1)}
-    times = sorted(stamp for stamp in stamps if stamp is not None) or [start]
-    if unstamped:
-        return Timeline.of([start + time - times[0] for time in times])
+        sizes = {packet.dts if unstamped else packet.pts: packet.size for packet in islice(packets, MAX_FRAMES + 1)}
+    times = sorted(stamp for stamp in sizes if stamp is not None)
+    if unstamped and times:
+        return _in_step([(time, sizes[time]) for time in times], start)
     # A video that was cut without encoding it again may begin with frames that cannot be decoded.
     return Timeline.of([start, *(time for time in times if time > start)])
+
+
+def _in_step(packets: list[tuple[int, int]], start: int) -> Timeline:
+    """From the packets' times and sizes. Xvid pads an AVI's start with packets of one byte, which give no picture."""
+    padding = sum(size == 1 and time < start for time, size in packets)
+    return Timeline.of([start + time - packets[0][0] for time, _ in packets[: len(packets) - padding]])
 
 
 def _rate(stream: "av.VideoStream", timeline: Timeline) -> float:

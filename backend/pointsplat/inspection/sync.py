@@ -47,8 +47,10 @@ def _offset(name: str, rulings: Rulings) -> int:
         for frame, misfit in misfits.items():
             trials[shifted - frame].append((misfits[shifted], misfit))
     means = {offset: np.mean(pairs, axis=0) for offset, pairs in trials.items()}
-    fits = [offset for offset, (before, after) in means.items() if before > max(after / MENDED, LEAST_DISSENT)]
-    return min(fits, key=lambda offset: (means[offset][1], abs(offset)), default=0)
+    fits = [offset for offset, (before, after) in means.items() if before > after / MENDED]
+    # The true offset's own frames may be calm ones, so any offset may show that something is wrong.
+    notable = any(means[offset][0] > LEAST_DISSENT for offset in fits)
+    return min(fits, key=lambda offset: (means[offset][1], abs(offset))) if notable else 0
 
 
 def _misfit(silhouette: Silhouette, peers: Jury) -> float:

@@ -123,7 +123,7 @@ class Dispatcher:
         if size + sum(sum(frame.sizes) for frame in frames) + sum(array.nbytes for array in arrays) > self._memory:
             raise PointSplatError(
                 f"The backend holds at most {self._memory / 1e9:.3g} GB of decoded footage at a time:"
-                " try again when it is less busy, or use fewer cameras or smaller images."
+                " try again when it is less busy, raise its --memory, or use fewer cameras or smaller images."
             )
 
     def _abandon(self, frames: Iterable[HeldFrame]) -> None:

@@ -19,7 +19,7 @@ from pointsplat.quality import Quality
 from pointsplat.splats.atomic import remove_abandoned_files, write_atomically
 from pointsplat.splats.constants import Constants
 from pointsplat.splats.digest import digest
-from pointsplat.splats.frame_files import read_frame, write_frame
+from pointsplat.splats.frame_files import EMPTY_BYTES, read_frame, write_frame
 from pointsplat.splats.gaussians import Gaussians
 from pointsplat.splats.inputs import SavedMasks, combined
 from pointsplat.splats.manifest import FORMAT_VERSION, Manifest, MatrixRows, Settings, Storage
@@ -151,9 +151,9 @@ class TakeWriter:
         if self._covers(take):
             quality = self._quality if self._redo else max(self._quality, settings.quality, key=_rank)
             settings = replace(settings, quality=quality)
-        if not has_footage_of(source, self._capture):  # its frames have vouched for it, which an offset would end
-            with suppress(PointSplatError):
-                now = source_of(self._capture, self._capture.frames[len(self._capture.frames) // 2])
+        if not has_footage_of(source, self._capture) and (witnesses := self._witnesses(take)):
+            with suppress(PointSplatError):  # noted now, as they would not know the capture with another offset
+                now = source_of(self._capture, witnesses[len(witnesses) // 2])
                 source = replace(source, frame=now.frame, digest=now.digest, images=now.images)
         return replace(take.manifest, capture=source, settings=settings, revised=take.manifest.revised or self.adjusted)
 
@@ -219,16 +219,17 @@ class TakeWriter:
         return self._has_footage(take) and has_rig_of(take.manifest.capture, self._capture)
 
     def _has_footage(self, take: Take) -> bool:
-        """Where the frame that take.json knows has been trimmed off or retouched, the other frames vouch for it."""
-        if has_footage_of(take.manifest.capture, self._capture):
-            return True
+        return has_footage_of(take.manifest.capture, self._capture) or bool(self._witnesses(take))
+
+    def _witnesses(self, take: Take) -> list[int]:
+        """Frames that vouch for a capture whose frame in take.json was trimmed off or retouched, if most do."""
         shared = sorted(set(take.frames).intersection(self._capture.frames))
         records = {frame: take.record(frame) for frame in shared[:: 1 + len(shared) // _WITNESSES]}
-        same = (
-            (record.basis, record.inputs) == (take.manifest.basis, combined(map(self.masks.inputs, self.window(frame))))
-            for frame, record in records.items()
-        )
-        return 2 * sum(same) > len(records)
+        # Any two captures may show the same empty stage.
+        made = {frame: (each.basis, each.inputs) for frame, each in records.items() if each.size > EMPTY_BYTES}
+        basis = take.manifest.basis
+        same = [frame for frame in made if made[frame] == (basis, combined(map(self.masks.inputs, self.window(frame))))]
+        return same if 2 * len(same) > len(made) else []
 
     def _check_capture(self, take: Take) -> None:
         source, storage = take.manifest.capture, take.manifest.settings.storage
