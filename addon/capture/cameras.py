@@ -71,9 +71,9 @@ def place_cameras(rig: bpy.types.Object, placement: Matrix) -> None:
 
 def settle(rig: bpy.types.Object) -> None:
     """Notes where the cameras stand. A transform that was applied to the rig would count as an edit of them all."""
-    cameras = [obj for obj in rig_cameras(rig).values() if obj.data.pointsplat.is_property_set("rest")]
     if not rig.is_editable:
         return
+    cameras = [obj for obj in rig_cameras(rig).values() if obj.data.pointsplat.is_property_set("rest")]
     if applied := _applied_transform(rig, cameras):
         rig.matrix_basis = rig.matrix_basis @ applied
         for child in rig.children:
@@ -149,10 +149,9 @@ def _pose(obj: bpy.types.Object, rig: bpy.types.Object) -> Matrix:
 
 def _put(obj: bpy.types.Object, rig: bpy.types.Object, pose: Matrix) -> None:
     put_in_rig(obj, rig, _rigid(rig.pointsplat.placement @ pose))
-    obj.data.pointsplat.rest, obj.data.pointsplat.rest_pose = obj.matrix_parent_inverse @ obj.matrix_basis, pose
-    obj.data.clip_end = max(
-        1000, 10 * obj.data.pointsplat.rest.translation.length
-    )  # a rig in millimetres is huge until it has a take
+    rest = obj.matrix_parent_inverse @ obj.matrix_basis
+    obj.data.pointsplat.rest, obj.data.pointsplat.rest_pose = rest, pose
+    obj.data.clip_end = max(1000, 10 * rest.translation.length)  # a rig in millimetres is huge until it has a take
 
 
 def _rigid(matrix: Matrix) -> Matrix:

@@ -19,7 +19,9 @@ def evaluate(
     against: Annotated[Path | None, typer.Option(help="Or: a capture that holds the cameras to score on.")] = None,
     frames: Annotated[str | None, typer.Option(help="Such as 7, 0-23 or 0-5,12.", show_default="the first")] = None,
     quality: Quality = Quality.STANDARD,
-    sheet: Annotated[Path | None, typer.Option(help="A PNG to write, of the first frame's photos and renders.")] = None,
+    sheet: Annotated[
+        Path | None, typer.Option(help="A PNG or JPEG to write, of the first frame's photos and renders.")
+    ] = None,
     lpips: Annotated[bool, typer.Option(help="Also measure LPIPS, which downloads VGG-16 once.")] = True,
     device: Device = "auto",
     model: Model = None,
