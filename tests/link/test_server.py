@@ -223,7 +223,7 @@ def many_pixels(connection, capture):
 
 
 @pytest.mark.parametrize(
-    ("excess", "limit"), [(many_tasks, "3 tasks"), (many_frames, "16 frames"), (many_pixels, "0.05 GB")]
+    ("excess", "limit"), [(many_tasks, "3 tasks"), (many_frames, "25 frames"), (many_pixels, "0.05 GB")]
 )
 def test_refuses_what_is_past_a_limit(connect, capture, excess, limit):
     excess(connection := connect(), capture)
