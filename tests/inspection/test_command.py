@@ -33,6 +33,12 @@ def test_a_long_capture_is_compared_on_all_the_frames_that_an_offset_needs(draw_
     assert (result.returncode, result.stderr) == (0, "") and "cam5" in result.stdout
 
 
+def test_the_true_offset_wins_where_the_actor_moves_little(shared, key_file, tmp_path):
+    capture, sheet = shared / "captures/speaker/input", tmp_path / "sheet.png"
+    result = inspect(capture, "--offset", "06=4", "--frame", "11", "--backend", key_file, "--sheet", sheet)
+    assert re.findall(r"(?m)^(\d+) .*% +out of sync by ([+-]\d+)", result.stdout) == [("06", "-4")]
+
+
 def test_a_sheet_of_another_type_is_refused(sample, tmp_path):
     result = inspect(sample, "--sheet", tmp_path / "transforms.json")
     assert result.returncode == 1
