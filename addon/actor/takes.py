@@ -74,8 +74,9 @@ def relink_take(actor: bpy.types.Object, path: Path) -> tasks.Task:
     lost = [obj for tree, obj in trees.items() if tree.is_editable and played_folder(obj).resolve() == old.resolve()]
     for obj in lost:
         play(obj, take, listing)
+    moved = {fellow for obj in lost for fellow in fellows(obj)}
     for rig in editable_rigs() if lost else ():
-        relinked = any(rig.pointsplat.actor in fellows(obj) for obj in lost)
+        relinked = rig.pointsplat.actor in moved
         # A rig's own paths did not move with the project if its take was not found there.
         follow_folder(rig, Path(rig.pointsplat.played or old) if relinked else old, played_folder(lost[0]))
 

@@ -23,10 +23,10 @@ def pair_masks(feeds: dict[str, Feed], notices: dict[str, list[str]]) -> dict[st
     known = defaultdict[type, list[int]](list)  # for videos, and for images
     for name, shift in shifts.items():
         known[type(feeds[name].images)] += [] if shift is None else [shift]
-    paired = dict(feeds)
+    usual, paired = {kind: mode(each or [0]) for kind, each in known.items()}, dict(feeds)
     for name, numbers in masks.items():
         images = feeds[name].images
-        pairs, remark = _pairs(images, numbers, shifts[name], mode(known[type(images)] or [0]))
+        pairs, remark = _pairs(images, numbers, shifts[name], usual[type(images)])
         paired[name] = replace(feeds[name], mask_numbers=pairs)
         if remark:
             notices.setdefault(remark, []).append(name)

@@ -69,6 +69,7 @@ class TakeWriter:
         self.unsettled = True  # whether take.json has to be decided from a frame
         self.change: str | None = None  # how the take's settings differed from this job's, if they did
         self._keeps_basis = False
+        self._adjustment = ""  # from `plan` on
         self._current: dict[int, Record] = {}
         self.take = self._existing_take()
         if self.take:
@@ -132,15 +133,15 @@ class TakeWriter:
     def plan(self) -> dict[int, Quality]:
         """The frames to make. A stale frame keeps its quality, if that is higher."""
         take, plan = self._settled, {}
-        basis, adjusted = take.manifest.basis, adjustment(take.manifest.capture, self._capture)
+        basis, self._adjustment = take.manifest.basis, adjustment(take.manifest.capture, self._capture)
         for frame in self._frames:
             record = self._current.get(frame)
             if self._redo or not take.frame_path(frame).exists():
                 plan[frame] = self._quality
             elif not record or record.basis != basis or _rank(record.quality) < _rank(self._quality):
                 plan[frame] = max(self._quality, take.record(frame).quality, key=_rank)
-            elif record.adjustment != adjusted:  # those of 0.3.1 have none
-                self._write_record(frame, replace(record, adjustment=adjusted))
+            elif record.adjustment != self._adjustment:  # those of 0.3.1 have none
+                self._write_record(frame, replace(record, adjustment=self._adjustment))
         if (manifest := self._updated_manifest(take)) != take.manifest:
             self.take = Take.create(self._root, manifest)
         return plan
@@ -148,8 +149,8 @@ class TakeWriter:
     def _updated_manifest(self, take: Take) -> Manifest:
         """With what this job changes of it, short of its basis."""
         source, settings = take.manifest.capture, take.manifest.settings
-        if self._covers(take):
-            quality = self._quality if self._redo else max(self._quality, settings.quality, key=_rank)
+        quality = self._quality if self._redo else max(self._quality, settings.quality, key=_rank)
+        if quality != settings.quality and self._covers(take):
             settings = replace(settings, quality=quality)
         if not has_footage_of(source, self._capture) and (witnesses := self._witnesses(take)):
             with suppress(PointSplatError):  # noted now, as they would not know the capture with another offset
@@ -182,8 +183,7 @@ class TakeWriter:
             return None  # another job has made it better in the meantime
         edits = self._set_aside(file) if old.size and _is_whole(file, old) and file.stat().st_size != old.size else None
         write_frame(file, gaussians)
-        record = Record(quality, basis, inputs, file.stat().st_size, adjustment(take.manifest.capture, self._capture))
-        self._write_record(frame, record)
+        self._write_record(frame, Record(quality, basis, inputs, file.stat().st_size, self._adjustment))
         return edits
 
     def _write_record(self, frame: int, record: Record) -> None:
