@@ -1,5 +1,7 @@
 """The box that limits what is reconstructed."""
 
+from contextlib import suppress
+
 import bpy
 import numpy as np
 from mathutils import Matrix
@@ -7,8 +9,11 @@ from mathutils import Matrix
 from pointsplat.capture.layout import meeting_point
 from pointsplat.errors import PointSplatError
 
-from ..capture.rig import put_in_rig, rig_cameras, rig_stage, within_rig
+from ..actor.shown import shown
+from ..capture.rig import put_in_rig, rig_actor, rig_cameras, rig_stage, within_rig
 from ..objects import home_collection
+
+_MARGIN = 0.1  # metres around the actor
 
 
 def add_stage(rig: bpy.types.Object, matrix: Matrix) -> bpy.types.Object:
@@ -20,13 +25,26 @@ def add_stage(rig: bpy.types.Object, matrix: Matrix) -> bpy.types.Object:
 
 
 def likely_stage(rig: bpy.types.Object) -> Matrix:
-    """Around the point that the cameras look at, and halfway out to them."""
+    """Around the point that the cameras look at and halfway out to them, or further where the actor reaches."""
     poses = np.array([within_rig(camera, rig) for camera in rig_cameras(rig).values()])
     if not len(poses):
         raise PointSplatError(f"The cameras of {rig.name} are gone: press Reload Capture.")
     centre = meeting_point(poses[:, :3, 3], poses[:, :3, 2])
     reach = np.median(np.linalg.norm(poses[:, :3, 3] - centre, axis=1)) / 2
-    return Matrix.LocRotScale(centre, None, (reach,) * 3)
+    points = _actor_points(rig)
+    held = np.vstack([centre - reach, centre + reach, points - _MARGIN, points + _MARGIN])
+    low, high = held.min(axis=0), held.max(axis=0)
+    return Matrix.LocRotScale((low + high) / 2, None, (high - low) / 2)
+
+
+def _actor_points(rig: bpy.types.Object) -> np.ndarray:
+    """[N, 3]: the current frame, if there is one, where the cameras saw it."""
+    if actor := rig_actor(rig):
+        with suppress(PointSplatError):
+            [now] = shown(bpy.context, actor, [bpy.context.scene.frame_current])
+            placement = np.array(rig.pointsplat.placement)
+            return np.asarray(now.gaussians.means @ placement[:3, :3].T + placement[:3, 3])
+    return np.empty((0, 3))
 
 
 def stage_matrix(rig: bpy.types.Object) -> np.ndarray | None:

@@ -97,6 +97,11 @@ def test_a_copied_scene_reconstructs_without_touching_the_original(work, key_fil
     np.testing.assert_allclose(np.ptp(seen["copy"], axis=0), 2 * np.ptp(seen["before"], axis=0), rtol=0.05)
 
 
+def test_a_new_stage_box_holds_the_actor(work, key_file, project):
+    seen = work("box_an_actor", key_file, *project)
+    assert np.less(seen["box"][0], seen["actor"][0]).all() and np.greater(seen["box"][1], seen["actor"][1]).all()
+
+
 def test_the_take_field_follows_a_deleted_actor_a_relink_and_an_append(work, key_file, project, tmp_path):
     made, copied, moved = (tmp_path / name for name in ("made", "copied", "moved"))
     made.mkdir()

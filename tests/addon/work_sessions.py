@@ -10,7 +10,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 ADDON = "bl_ext.user_default.pointsplat"
 ops = bpy.ops.pointsplat
@@ -102,6 +102,17 @@ def copy_a_scene(key, capture, take, folder):
     seen = {"copy": _bounds(copy).tolist(), "copy plays": str(_played(copy))}
     bpy.context.window.scene = first
     return seen | {"before": before, "after": _bounds(rig).tolist(), "plays": str(_played(rig))}
+
+
+def box_an_actor(key, capture, take):
+    """The cameras stand so near that halfway out to them is inside the actor."""
+    rig = _begin(key, capture)
+    ops.import_take(filepath=str(take))
+    for camera in _module("capture.rig").rig_cameras(rig).values():
+        camera.location.xy *= 0.1
+    ops.add_stage()
+    corners = [rig.pointsplat.stage.matrix_basis @ Vector((side,) * 3) for side in (-1, 1)]
+    return {"box": [list(corner) for corner in corners], "actor": _bounds(rig).tolist()}
 
 
 def lose_a_take(key, capture, take, made, copied, moved):

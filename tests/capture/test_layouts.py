@@ -126,6 +126,14 @@ def test_counters_and_clocks_count_from_0(tmp_path, cameras, name):
     assert "counters or clocks" in capture.notices[0]
 
 
+def test_a_late_timecode_keeps_its_gaps(tmp_path, cameras):
+    frames = 0, 1, 2, 3, 6, 7, 8
+    touch(tmp_path, [f"{kind}/{c}/{2073590 + f}.png" for kind in ("images", "masks") for c in "ab" for f in frames])
+    capture = open_footage(tmp_path, cameras("a", "b"))
+    assert capture.frames == frames
+    assert capture.image_path("b", 6).stem == capture.mask_path("b", 6).stem == "2073596"
+
+
 def test_a_full_set_of_masks_may_count_from_1_where_the_images_count_from_0(tmp_path, cameras):
     touch(tmp_path, [name for f in range(3) for name in (f"a/{f}.png", f"masks/a/{f + 1}.png")])
     capture = open_footage(tmp_path, cameras("a"))

@@ -89,8 +89,9 @@ class _Search:
         if _count_apart(images.values()):
             if any(reel.moves for reel in images.values()):
                 self._notices.append("The images are numbered by counters or clocks, so each camera counts from 0.")
-            masks = {name: _recounted(reel, images[name]) for name, reel in masks.items() if name in images}
-            images = {name: _recounted(reel, reel) for name, reel in images.items()}
+            counts = _counts(images)
+            masks = {name: _recounted(reel, counts[name]) for name, reel in masks.items() if name in images}
+            images = {name: _recounted(reel, counts[name]) for name, reel in images.items()}
         late = [reel for reel in images.values() if min(reel.files)]
         if late and any(is_video(reel.first.name) for reel in images.values()):
             frame = min(late[0].files)
@@ -275,9 +276,17 @@ def _count_apart(reels: Collection[Reel]) -> bool:
     return len(starts) > 1 or min(starts) > MAX_FRAMES
 
 
-def _recounted(reel: Reel, images: Reel) -> Reel:
-    """With the images' frames counted from 0."""
-    files = {count: reel.files[frame] for count, frame in enumerate(sorted(images.files)) if frame in reel.files}
+def _counts(images: dict[str, Reel]) -> dict[str, dict[int, int]]:
+    """By camera, each number's frame from 0. A timecode that all cameras share keeps its gaps."""
+    first, *others = (reel.files.keys() for reel in images.values())
+    start, consecutive = min(first), 2 * sum(number + 1 in first for number in first) > len(first)
+    if consecutive and all(numbers == first for numbers in others):
+        return dict.fromkeys(images, {number: number - start for number in sorted(first)})
+    return {name: {number: count for count, number in enumerate(sorted(reel.files))} for name, reel in images.items()}
+
+
+def _recounted(reel: Reel, counts: dict[int, int]) -> Reel:
+    files = {count: reel.files[number] for number, count in counts.items() if number in reel.files}
     return replace(reel, files=files) if files else reel
 
 
