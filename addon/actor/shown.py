@@ -18,6 +18,7 @@ from .curves import refresh_curves
 from .follower import CENTRE
 from .look import prepare_object
 
+MARGIN = 0.1  # metres between the actor and a new box around it
 _LAYOUTS = {"FLOAT_VECTOR": ("vector", 3), "FLOAT4": ("vector", 4), "QUATERNION": ("value", 4)}
 
 
@@ -64,13 +65,18 @@ def freeze(context: bpy.types.Context, actor: bpy.types.Object) -> bpy.types.Obj
     return frozen
 
 
+def current_points(context: bpy.types.Context, actor: bpy.types.Object, matrix: Matrix) -> np.ndarray:
+    """[N, 3]: the centres of the current frame's splats, taken from the actor's own space by `matrix`."""
+    [now] = shown(context, actor, [context.scene.frame_current])
+    rows = np.array(matrix)
+    return np.asarray(now.gaussians.means @ rows[:3, :3].T + rows[:3, 3])
+
+
 def upright_box(context: bpy.types.Context, actor: bpy.types.Object) -> Matrix:
     """The cube around the current frame, in the space that the actor's own transform leads to."""
-    [now] = shown(context, actor, [context.scene.frame_current])
-    basis = np.array(actor.matrix_basis)
-    points = now.gaussians.means @ basis[:3, :3].T + basis[:3, 3]
+    points, basis = current_points(context, actor, actor.matrix_basis), np.array(actor.matrix_basis)
     low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else (basis[:3, 3] - 1, basis[:3, 3] + 1)
-    return Matrix.LocRotScale((low + high) / 2, None, (high - low) / 2 + 0.1)
+    return Matrix.LocRotScale((low + high) / 2, None, (high - low) / 2 + MARGIN)
 
 
 @contextmanager

@@ -9,11 +9,9 @@ from mathutils import Matrix
 from pointsplat.capture.layout import meeting_point
 from pointsplat.errors import PointSplatError
 
-from ..actor.shown import shown
+from ..actor.shown import MARGIN, current_points
 from ..capture.rig import put_in_rig, rig_actor, rig_cameras, rig_stage, within_rig
 from ..objects import home_collection
-
-_MARGIN = 0.1  # metres around the actor
 
 
 def add_stage(rig: bpy.types.Object, matrix: Matrix) -> bpy.types.Object:
@@ -32,7 +30,7 @@ def likely_stage(rig: bpy.types.Object) -> Matrix:
     centre = meeting_point(poses[:, :3, 3], poses[:, :3, 2])
     reach = np.median(np.linalg.norm(poses[:, :3, 3] - centre, axis=1)) / 2
     points = _actor_points(rig)
-    held = np.vstack([centre - reach, centre + reach, points - _MARGIN, points + _MARGIN])
+    held = np.vstack([centre - reach, centre + reach, points - MARGIN, points + MARGIN])
     low, high = held.min(axis=0), held.max(axis=0)
     return Matrix.LocRotScale((low + high) / 2, None, (high - low) / 2)
 
@@ -41,9 +39,7 @@ def _actor_points(rig: bpy.types.Object) -> np.ndarray:
     """[N, 3]: the current frame, if there is one, where the cameras saw it."""
     if actor := rig_actor(rig):
         with suppress(PointSplatError):
-            [now] = shown(bpy.context, actor, [bpy.context.scene.frame_current])
-            placement = np.array(rig.pointsplat.placement)
-            return np.asarray(now.gaussians.means @ placement[:3, :3].T + placement[:3, 3])
+            return current_points(bpy.context, actor, rig.pointsplat.placement)
     return np.empty((0, 3))
 
 
