@@ -40,10 +40,11 @@ def write_video(tmp_path):
             (context.height, context.width), context.pix_fmt = frames[0].shape[:2], pixels
             context.time_base = tick = tick or 1 / Fraction(rate)
             conversion = settings.pop("conversion", {})
+            mirrored = settings.pop("mirrored", False)
             for key, value in settings.items():
                 setattr(context, key, value)
-            if turn:
-                stream.set_display_rotation(turn)
+            if turn or mirrored:
+                stream.set_display_rotation(turn, hflip=mirrored)
             for time, picture in zip(times or range(len(frames)), frames, strict=True):
                 frame = av.VideoFrame.from_ndarray(picture, "rgb24" if picture.shape[2] == 3 else "rgba")
                 frame = frame.reformat(format=pixels, **conversion)

@@ -134,6 +134,27 @@ def test_a_late_timecode_keeps_its_gaps(tmp_path, cameras):
     assert capture.image_path("b", 6).stem == capture.mask_path("b", 6).stem == "2073596"
 
 
+@pytest.mark.parametrize("step", [1, 40], ids=["timecode", "milliseconds"])
+@pytest.mark.parametrize("lost", [0, 3, 5])
+def test_late_numbers_give_the_same_frames_when_an_image_is_lost(tmp_path, cameras, step, lost):
+    touch(tmp_path, [f"{c}/{2073590 + step * f}.png" for c in "abc" for f in range(6) if (c, f) != ("b", lost)])
+    capture = open_footage(tmp_path, cameras(*"abc"))
+    assert capture.frames == tuple(range(6))
+    assert [camera.name for camera in capture.cameras_at(lost)] == ["a", "c"]
+    assert capture.image_path("b", 4).stem == str(2073590 + step * 4)
+
+
+def test_hours_minutes_seconds_and_frames_are_no_gaps(tmp_path, cameras):
+    touch(tmp_path, [f"{c}/1000{second:02}{f:02}.png" for c in "ab" for second in (7, 8) for f in range(25)])
+    assert open_footage(tmp_path, cameras("a", "b")).frames == tuple(range(50))
+
+
+def test_a_timecode_lines_up_cameras_that_started_apart(tmp_path, cameras):
+    touch(tmp_path, [f"{c}/{2073590 + late + f}.png" for late, c in enumerate("abc") for f in range(6)])
+    capture = open_footage(tmp_path, cameras(*"abc"))
+    assert {capture.image_path(name, 3).stem for name in "abc"} == {"2073593"}
+
+
 def test_a_full_set_of_masks_may_count_from_1_where_the_images_count_from_0(tmp_path, cameras):
     touch(tmp_path, [name for f in range(3) for name in (f"a/{f}.png", f"masks/a/{f + 1}.png")])
     capture = open_footage(tmp_path, cameras("a"))

@@ -120,6 +120,24 @@ def test_a_rotation_is_heeded_unless_the_calibration_did_not(write_video, opened
         np.testing.assert_array_equal(picture(opened(), 0).image > 127, stored > 127)
 
 
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_mirrored_video_is_read_as_players_show_it(write_video, opened, quarters):
+    stored = np.zeros((48, 64, 3), np.uint8)
+    stored[:16, :32] = 255
+    write_video("a.mp4", [stored] * 2, turn=90 * quarters, mirrored=True)
+    shown = np.rot90(stored, quarters)[:, ::-1]
+    np.testing.assert_array_equal(picture(opened(shown.shape[1::-1]), 1).image > 127, shown > 127)
+
+
+@pytest.mark.parametrize("sized", [True, False])
+def test_wide_pixels_suit_a_calibration_of_the_picture_as_shown(tmp_path, write_video, cameras, sized):
+    write_video("a.mp4", 1, sample_aspect_ratio=Fraction(3, 2))
+    (shown,) = cameras("a", size=(96, 48))
+    capture = open_footage(tmp_path, [shown if sized else replace(shown, width=0, height=0)])
+    found = picture(capture, 0).camera
+    assert (found.width, found.fx, found.fy, found.cx) == pytest.approx((64, shown.fx / 1.5, shown.fy, shown.cx / 1.5))
+
+
 @pytest.mark.parametrize("separate", [False, True])
 def test_a_mask_may_be_alpha_or_a_video_of_its_own(write_video, opened, separate):
     mask = np.pad(np.full((16, 32), 255, np.uint8), 16)

@@ -69,14 +69,17 @@ def _fitted(station: Station, footage: Footage) -> tuple[Camera, tuple[int, int]
         return camera, (0, 0), []
     if header is None or header.excess:
         raise PointSplatError(f"{where} {header.excess if header else 'is damaged, or is not an image'}.")
+    shown = replace(header, width=round(header.width * footage.pixel_aspect)) if isinstance(footage, Video) else header
     if not camera.width:
-        sized = [station.sized(*header.size(orientation)) for orientation in orientations(header, video)]
+        sized = [station.sized(*each.size(way)) for each in (header, shown) for way in orientations(header, video)]
         camera = min(sized, key=lambda camera: round(_off_centre(camera), 6))
         if _off_centre(camera) > _OFF_CENTRE:
             remarks.append("The calibration gives no image size, and its centre suggests another than the footage's")
     if header.orientation != UPRIGHT and header.size(header.orientation) == header.size(UPRIGHT):
         way = "as players show it" if video else "as stored"
         remarks.append(f"The calibration may or may not heed the footage's rotation tag, so the footage is read {way}")
+    if not fit(camera, header, video) and (stretched := fit(camera, shown, video)):  # its pixels are not square
+        camera = stretched[0].resized(*header.size(stretched[1]))
     fitting = fit(camera, header, video)
     if fitting and not is_trimmed(camera, *header.size(fitting[1])):
         return fitting[0], (0, 0), remarks

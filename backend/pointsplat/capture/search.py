@@ -1,15 +1,15 @@
 """Finding each camera's images, masks and clean plate, where the calibration names them or else by its name."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
 
+from pointsplat.capture.counting import counts_from_zero, recounted
 from pointsplat.capture.folders import Folders, is_video
-from pointsplat.capture.limits import MAX_FRAMES
 from pointsplat.capture.matching import Matching, match, match_in_order, telling_parts, words
 from pointsplat.capture.reels import NUMBERINGS, Numbering, Reel, Tree, gather, in_name, unnumbered
 from pointsplat.capture.rig import Rig
@@ -86,12 +86,11 @@ class _Search:
             for name, reel in images.items()
         )
         plates = self._paired(self._best(_Role.PLATE, (in_name, unnumbered))[0], "clean plate") if bare else {}
-        if _count_apart(images.values()):
+        if counts := counts_from_zero(images):
             if any(reel.moves for reel in images.values()):
                 self._notices.append("The images are numbered by counters or clocks, so each camera counts from 0.")
-            counts = _counts(images)
-            masks = {name: _recounted(reel, counts[name]) for name, reel in masks.items() if name in images}
-            images = {name: _recounted(reel, counts[name]) for name, reel in images.items()}
+            masks = {name: recounted(reel, counts[name]) for name, reel in masks.items() if name in images}
+            images = {name: recounted(reel, counts[name]) for name, reel in images.items()}
         late = [reel for reel in images.values() if min(reel.files)]
         if late and any(is_video(reel.first.name) for reel in images.values()):
             frame = min(late[0].files)
@@ -266,28 +265,6 @@ def _count_frames(hints: Iterable[Path]) -> bool:
     """Where cameras share a sequence, as in cam1.png and cam2.png, the numbers count cameras and not frames."""
     patterns = [pattern for hint in hints if (pattern := _pattern(hint))]
     return len(set(patterns)) == len(patterns)
-
-
-def _count_apart(reels: Collection[Reel]) -> bool:
-    """Whether each camera took as many pictures as the others, but went by a counter or a clock of its own."""
-    if len(reels) < 2 or len({len(reel.files) for reel in reels}) > 1:
-        return False
-    starts = {min(reel.files) for reel in reels}
-    return len(starts) > 1 or min(starts) > MAX_FRAMES
-
-
-def _counts(images: dict[str, Reel]) -> dict[str, dict[int, int]]:
-    """By camera, each number's frame from 0. A timecode that all cameras share keeps its gaps."""
-    first, *others = (reel.files.keys() for reel in images.values())
-    start, consecutive = min(first), 2 * sum(number + 1 in first for number in first) > len(first)
-    if consecutive and all(numbers == first for numbers in others):
-        return dict.fromkeys(images, {number: number - start for number in sorted(first)})
-    return {name: {number: count for count, number in enumerate(sorted(reel.files))} for name, reel in images.items()}
-
-
-def _recounted(reel: Reel, counts: dict[int, int]) -> Reel:
-    files = {count: reel.files[number] for number, count in counts.items() if number in reel.files}
-    return replace(reel, files=files) if files else reel
 
 
 def _role_patterns(known: Sequence[str]) -> dict[_Role, re.Pattern[str]]:

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     import av
 
 _CONTAINERS = "mov,matroska,avi,mpegts,mxf"  # left to itself, FFmpeg also follows playlists to other files and hosts
-_ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # by degrees anticlockwise
+# EXIF's orientations from 2 on, by the signs in a display matrix's upper left corner.
+_MATRICES = (-1, 0, 0, 1), (-1, 0, 0, -1), (1, 0, 0, -1), (0, 1, 1, 0), (0, 1, -1, 0), (0, -1, -1, 0), (0, -1, 1, 0)
 _FULL_RANGE = 2
 _NEAR = 64  # frames ahead; further on, seeking is quicker than decoding
 
@@ -38,7 +39,8 @@ class Video:
             start, first = next(_stamped(container, stream, step=1), (0, None))
             if first is None:
                 raise _damaged(file)
-            self.header = _header(first)
+            self.header = Header(first.width, first.height, _orientation(first))
+            self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
             self.timeline = _indexed_timeline(stream, int(start)) or _scanned_timeline(file, int(start))
             self.fps = _rate(stream, self.timeline)
         if len(self.frames) > MAX_FRAMES:
@@ -71,7 +73,8 @@ class Video:
             self._last = last
         else:
             near = last is not None and 0 < frame - last[0] <= _NEAR
-            self._last = frame, _pack(self._decode(self.timeline.stamps[frame], near), self.file)
+            decoded = self._decode(self.timeline.stamps[frame], near)
+            self._last = frame, _pack(decoded, self.file, self.header.orientation)
         return self._last[1]
 
     def _decode(self, stamp: int, near: bool) -> "av.VideoFrame":
@@ -169,14 +172,17 @@ def _rate(stream: "av.VideoStream", timeline: Timeline) -> float:
     return declared if len(timeline.stamps) < 2 or abs(declared / measured - 1) < 0.002 else measured
 
 
-def _header(frame: "av.VideoFrame") -> Header:
-    return Header(frame.width, frame.height, _ORIENTATIONS.get(frame.rotation % 360, UPRIGHT))
+def _orientation(frame: "av.VideoFrame") -> int:
+    if not (matrix := frame.side_data.get("DISPLAYMATRIX")):
+        return UPRIGHT
+    signs = tuple(np.sign(np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]))
+    return 2 + _MATRICES.index(signs) if signs in _MATRICES else UPRIGHT
 
 
-def _pack(frame: "av.VideoFrame", file: Path) -> VideoFrame:
+def _pack(frame: "av.VideoFrame", file: Path, orientation: int) -> VideoFrame:
     import av
 
-    header = _header(frame)
+    header = Header(frame.width, frame.height, orientation)
     if frame.format.has_palette:
         frame = frame.reformat(format="rgba")
     packer = av.CodecContext.create("rawvideo", "w")
