@@ -13,6 +13,8 @@ from pointsplat.errors import PointSplatError
 from pointsplat.link.job import Job
 from pointsplat.splats.frame_files import read_frame, write_frame
 from pointsplat.splats.placement import Overrides
+from pointsplat.splats.recognition import is_take_of
+from pointsplat.splats.source import has_footage_of
 from pointsplat.splats.take import Take
 from pointsplat.splats.take_writer import OtherModelError, OtherSettingsError
 
@@ -82,10 +84,11 @@ def test_a_capture_is_known_without_the_frame_that_was_measured(draw_capture, ba
     Job(open_capture(capture), take, [0, 1], "draft", backend).run()
     for file in capture.glob(f"*/*/{Take.open(take).manifest.capture.frame:04}.png"):
         file.unlink()
+    assert is_take_of(Take.open(take), open_capture(capture))
     job = Job(open_capture(capture), take, [0, 1, 2], "draft", backend)
     job.run()
     assert (job.kept, job.finished) == ([0, 1], [2])
-    assert job.take.is_of(open_capture(capture))
+    assert has_footage_of(job.take.manifest.capture, open_capture(capture))
 
 
 def test_an_empty_stage_does_not_make_two_captures_one(draw_capture, backend, tmp_path):

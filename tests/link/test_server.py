@@ -17,7 +17,9 @@ import zmq
 from pointsplat.capture.capture import open_capture
 from pointsplat.capture.shot import ImageFile, Shot
 from pointsplat.errors import PointSplatError
+from pointsplat.link.backend import RunningBackend
 from pointsplat.link.connection import Connection, ConnectionLost
+from pointsplat.link.job import Job
 from pointsplat.link.key import Key
 from pointsplat.link.local import LocalBackend
 from pointsplat.link.messages import (
@@ -229,6 +231,15 @@ def test_refuses_what_is_past_a_limit(connect, capture, excess, limit):
     excess(connection := connect(), capture)
     with pytest.raises(PointSplatError, match=f"at most {limit}"):
         replies_until(connection, Finished)
+
+
+def test_a_job_sends_no_further_ahead_than_the_server_can_hold(server, draw_capture, tmp_path):
+    folder = draw_capture()
+    for file in folder.glob("*/*/*.png"):  # 12 MB a frame
+        cv2.imwrite(str(file), cv2.resize(cv2.imread(str(file)), None, fx=8, fy=8))
+    job = Job(open_capture(folder), tmp_path / "take", [1, 2, 3], "draft", RunningBackend(server.folder / "own.json"))
+    job.run()
+    assert job.finished == [1, 2, 3]
 
 
 def test_a_preview_goes_before_a_take_that_was_there_first(server, connect, capture):

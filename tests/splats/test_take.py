@@ -14,9 +14,10 @@ from pointsplat.quality import Quality
 from pointsplat.splats.constants import Constants, Correction
 from pointsplat.splats.frame_files import read_frame, write_frame
 from pointsplat.splats.gaussians import Gaussians
-from pointsplat.splats.inputs import SavedMasks, combined
+from pointsplat.splats.inputs import SavedMasks, combined, window
 from pointsplat.splats.manifest import FORMAT_VERSION
 from pointsplat.splats.placement import Overrides, find_placement
+from pointsplat.splats.recognition import is_take_of
 from pointsplat.splats.take import Take
 from pointsplat.splats.take_writer import OtherModelError, OtherSettingsError, TakeWriter
 
@@ -68,7 +69,7 @@ def test_placement_stands_the_subject_on_the_origin(up, height, metres):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_take_of_each_format_opens_whole(version, sample):
     take = Take.open(Path(__file__).parent / "takes" / str(version))
-    assert (take.manifest.version, take.frames) == (version, (0, 1)) and take.is_of(open_capture(sample))
+    assert (take.manifest.version, take.frames) == (version, (0, 1)) and is_take_of(take, open_capture(sample))
     for frame in take.frames:
         heights = read_frame(take.frame_path(frame)).means @ take.placement[2, :3] + take.placement[2, 3]
         assert abs(heights.min()) < 0.15 and 1.4 < heights.max() < 2.2
@@ -90,7 +91,7 @@ def test_footage_that_was_replaced_in_its_folder_is_taken_only_to_redo(take, dra
     regraded = open_capture(draw_capture(colour=(9, 9, 9)))
     with pytest.raises(PointSplatError, match="other footage .* or redo"):
         begun(take.root, regraded)
-    assert settle(begun(take.root, regraded, redo=True)).take.is_of(regraded)
+    assert is_take_of(settle(begun(take.root, regraded, redo=True)).take, regraded)
 
 
 def test_a_new_calibration_is_taken_only_for_the_whole_take_and_places_it_anew(take, capture):
@@ -121,7 +122,7 @@ def test_other_cameras_for_the_whole_take_measure_it_anew_where_it_stands(take, 
 def test_frames_that_a_farm_has_remade_with_other_cameras_stand(take, capture):
     fewer = capture.without(["cam5"])
     chunk = begun(take.root, fewer, [3], part_of=[3])
-    chunk.write(3, pole((0, 0, 0), (0, 0, 1)), Quality.HIGH, combined(map(chunk.masks.inputs, chunk.window(3))))
+    chunk.write(3, pole((0, 0, 0), (0, 0, 1)), Quality.HIGH, combined(map(chunk.masks.inputs, window(capture, 3))))
     assert not begun(take.root, fewer, [3]).plan()
 
 

@@ -31,12 +31,13 @@ from pointsplat.link.tally import Tally
 from pointsplat.link.uploader import Uploader
 from pointsplat.quality import Quality
 from pointsplat.splats.constants import frames_for_constants
-from pointsplat.splats.inputs import FrameInputs, combined
+from pointsplat.splats.inputs import FrameInputs, combined, window
 from pointsplat.splats.take import Take
 from pointsplat.splats.take_writer import Options, TakeWriter
 
 _MAX_OFFSET = 1000  # rig widths from the origin; beyond, a splat file's float32 positions show as steps
 _PIXELS_IN_FLIGHT = 2**29  # a large rig sends fewer frames ahead
+_BYTES_PER_PIXEL = 8  # that an image and its file may take up in the backend
 _LAST_RESORTS = 20  # of the job's own frames, that are searched for a subject
 _TICK_SECONDS = 0.004
 _REST_SECONDS = 0.005
@@ -177,19 +178,20 @@ class Job(Tally):
 
     def _request_frames(self, connection: Connection, uploader: Uploader) -> Iterator[bool]:
         pixels = sum(camera.width * camera.height for camera in self.capture.cameras)
-        most = min(max(_PIXELS_IN_FLIGHT // pixels, 1), connection.welcome.tasks)
+        room = connection.welcome.memory / (_BYTES_PER_PIXEL * pixels) - 2  # the neighbours are held too
+        most = max(int(min(_PIXELS_IN_FLIGHT / pixels, room, connection.welcome.tasks)), 1)
         constants, stage = self._writer.constants, self._writer.settings.stage
         for frame, quality in list(self._to_do.items()):
             while len(self._in_flight) >= most:
                 yield False
             if not self._in_flight:
                 self.status = f"Frame {frame}: sending images"
-            yield from uploader.hold(window := self._writer.window(frame))
+            yield from uploader.hold(needed := window(self.capture, frame))
             if frame in uploader.unreadable:
                 self._skip(frame, uploader.unreadable[frame])
             else:
-                self._in_flight[frame] = [uploader.held[other] for other in window]
-                neighbours = {other: (other - frame) / self.capture.fps for other in window if other != frame}
+                self._in_flight[frame] = [uploader.held[other] for other in needed]
+                neighbours = {other: (other - frame) / self.capture.fps for other in needed if other != frame}
                 connection.send(Reconstruct(frame, quality, constants, stage, neighbours))
             yield True
 

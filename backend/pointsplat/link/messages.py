@@ -1,5 +1,6 @@
 """Everything that client and backend say to each other, as MessagePack."""
 
+import math
 from typing import Annotated, Any
 
 import msgspec
@@ -105,6 +106,7 @@ class Welcome(Message, frozen=True):
     model: str
     device: str
     tasks: int = TASKS_IN_FLIGHT  # that a job may have in flight
+    memory: float = math.inf  # bytes that the footage of all clients may take up
 
 
 class Heartbeat(Message, frozen=True):

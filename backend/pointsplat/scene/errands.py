@@ -14,6 +14,7 @@ from pointsplat.link import requests
 from pointsplat.link.backend import Backend
 from pointsplat.link.reconstruct import reconstruct
 from pointsplat.scene.setup import Setup
+from pointsplat.splats.recognition import is_take_of
 from pointsplat.splats.take import MANIFEST_NAME, MASKS_NAME, RECORDS_NAME, Take
 from pointsplat.splats.take_writer import Options, OtherModelError
 
@@ -23,7 +24,7 @@ def first_match(pairs: Iterable[tuple[Path, Setup]]) -> int | None:
     opened = cache(Setup.open)
     for index, (take, setup) in enumerate(pairs):
         with suppress(PointSplatError):  # one of the two is offline
-            if Take.open(take).is_of(opened(setup)):
+            if is_take_of(Take.open(take), opened(setup)):
                 return index
     return None
 

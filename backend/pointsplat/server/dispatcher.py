@@ -40,12 +40,9 @@ _REVOKED = "The server no longer accepts this key."
 class Dispatcher:
     """Turns requests into tasks on the schedule, and passes the worker's replies on."""
 
-    def __init__(
-        self, listener: Listener, schedule: Schedule, decoder: Executor, welcome: Welcome, memory: float
-    ) -> None:
-        """`memory` is how many bytes the footage of all clients may take up."""
+    def __init__(self, listener: Listener, schedule: Schedule, decoder: Executor, welcome: Welcome) -> None:
         self._listener, self._clients = listener, listener.socket
-        self._schedule, self._decoder, self._welcome, self._memory = schedule, decoder, welcome, memory
+        self._schedule, self._decoder, self._welcome = schedule, decoder, welcome
         self._sessions: dict[bytes, Session] = {}
 
     def run(self, replies: zmq.Socket, stop: Event) -> None:
@@ -120,9 +117,10 @@ class Dispatcher:
         tasks = self._schedule.tasks()
         frames = _frames_of(*self._sessions.values(), *tasks)
         arrays = (a for task in tasks if isinstance(task.work, Refit) for a in task.work.gaussians.arrays.values())
-        if size + sum(sum(frame.sizes) for frame in frames) + sum(array.nbytes for array in arrays) > self._memory:
+        held = sum(sum(frame.sizes) for frame in frames) + sum(array.nbytes for array in arrays)
+        if size + held > self._welcome.memory:
             raise PointSplatError(
-                f"The backend holds at most {self._memory / 1e9:.3g} GB of decoded footage at a time:"
+                f"The backend holds at most {self._welcome.memory / 1e9:.3g} GB of decoded footage at a time:"
                 " try again when it is less busy, raise its --memory, or use fewer cameras or smaller images."
             )
 

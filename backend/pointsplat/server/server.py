@@ -43,10 +43,9 @@ def serve(pipeline: Pipeline | RemotePipeline, listener: Listener, memory: float
     to_dispatcher.connect(_REPLIES)
     decoder = ThreadPoolExecutor(min(os.cpu_count() or 1, 16), "decode")
     lookahead = Lookahead(deputies_for_cores() if isinstance(pipeline, RemotePipeline) else 0)
-    welcome = Welcome(pipeline.model_id, str(pipeline.device), TASKS_IN_FLIGHT + lookahead.depth - 1)
-    dispatcher = Dispatcher(
-        listener, schedule, decoder, welcome, memory or _MEMORY_SHARE * psutil.virtual_memory().total
-    )
+    memory = memory or _MEMORY_SHARE * psutil.virtual_memory().total
+    welcome = Welcome(pipeline.model_id, str(pipeline.device), TASKS_IN_FLIGHT + lookahead.depth - 1, memory)
+    dispatcher = Dispatcher(listener, schedule, decoder, welcome)
 
     def send(client: bytes, reply: Reply) -> None:
         to_dispatcher.send_multipart([client, encode(reply)], copy=False)

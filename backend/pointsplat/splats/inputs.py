@@ -1,6 +1,7 @@
 """What a frame is made from: the capture's footage, and the computed masks that the take keeps."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -23,8 +24,14 @@ class FrameInputs:
     masks: dict[str, str]  # by camera, a digest of the saved mask
 
 
-def combined(window: Iterable[FrameInputs]) -> str:
-    return digest([(inputs.footage, inputs.masks) for inputs in window])
+def window(capture: Capture, frame: int) -> tuple[int, ...]:
+    """The frames of the capture that go into this one."""
+    index = bisect_left(capture.frames, frame)
+    return capture.frames[max(index - 1, 0) : index + 2]
+
+
+def combined(frames: Iterable[FrameInputs]) -> str:
+    return digest([(inputs.footage, inputs.masks) for inputs in frames])
 
 
 class _MaskRecord(msgspec.Struct, frozen=True):

@@ -16,7 +16,7 @@ from pointsplat.errors import PointSplatError
 from pointsplat.quality import Quality
 from pointsplat.splats.atomic import write_atomically
 from pointsplat.splats.manifest import Manifest, read_manifest
-from pointsplat.splats.source import adjustment, has_footage_of, has_rig_of
+from pointsplat.splats.source import adjustment
 
 MANIFEST_NAME, MASKS_NAME, RECORDS_NAME = "take.json", "masks", "records"
 
@@ -85,10 +85,6 @@ class Take:
     def placement(self) -> NDArray[np.float64]:
         """From the calibration's coordinates to upright metres, with the feet on the floor [4, 4]."""
         return np.array(self.manifest.placement)
-
-    def is_of(self, capture: Capture) -> bool:
-        """Whether it was made from this footage and these cameras, wherever they were stored then."""
-        return has_footage_of(self.manifest.capture, capture) and has_rig_of(self.manifest.capture, capture)
 
     def frame_name(self, frame: int) -> str:
         return f"{frame:06}{self.suffix}"

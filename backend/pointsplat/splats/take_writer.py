@@ -1,6 +1,5 @@
 """Adding frames to a take, without harm to what is already there."""
 
-from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -19,16 +18,16 @@ from pointsplat.quality import Quality
 from pointsplat.splats.atomic import remove_abandoned_files, write_atomically
 from pointsplat.splats.constants import Constants
 from pointsplat.splats.digest import digest
-from pointsplat.splats.frame_files import EMPTY_BYTES, read_frame, write_frame
+from pointsplat.splats.frame_files import read_frame, write_frame
 from pointsplat.splats.gaussians import Gaussians
-from pointsplat.splats.inputs import SavedMasks, combined
+from pointsplat.splats.inputs import SavedMasks, combined, window
 from pointsplat.splats.manifest import FORMAT_VERSION, Manifest, MatrixRows, Settings, Storage
 from pointsplat.splats.placement import AUTOMATIC, Overrides, find_placement
-from pointsplat.splats.source import adjustment, corrected_cameras, has_footage_of, has_rig_of, is_adjusted, source_of
+from pointsplat.splats.recognition import is_take_of, shares_footage, witnesses
+from pointsplat.splats.source import adjustment, corrected_cameras, has_footage_of, is_adjusted, source_of
 from pointsplat.splats.take import MANIFEST_NAME, MASKS_NAME, RECORDS_NAME, Record, Take
 
 _FILE_BROWSER_LITTER = (".", "Thumbs.db", "desktop.ini")
-_WITNESSES = 9  # frames that are asked whether a capture is still the take's
 _rank = list(Quality).index
 
 
@@ -76,11 +75,6 @@ class TakeWriter:
             self._check_capture(self.take)
             self._compare(self.take, self.take.manifest.settings.model)
 
-    def window(self, frame: int) -> tuple[int, ...]:
-        """The frames of the capture that go into this one."""
-        index = bisect_left(self._capture.frames, frame)
-        return self._capture.frames[max(index - 1, 0) : index + 2]
-
     def check_frames(self) -> Iterator[bool]:
         """Finds the job's frames whose files are whole and whose inputs are as they were. Yields after each."""
         if not self.take or self._redo:
@@ -89,7 +83,7 @@ class TakeWriter:
         for frame in self._frames:
             record = self.take.record(frame)
             whole = record.inputs and _is_whole(self.take.frame_path(frame), record)
-            if whole and record.inputs == combined(map(inputs, self.window(frame))):
+            if whole and record.inputs == combined(map(inputs, window(self._capture, frame))):
                 self._current[frame] = record
             yield True
 
@@ -122,7 +116,7 @@ class TakeWriter:
             manifest = replace(take.manifest, placement=placement, overrides=overrides)
         elif take:
             afresh = self._redo and self._renews(take)
-            stays = self._is_of_capture(take) and overrides == take.manifest.overrides and not afresh
+            stays = is_take_of(take, capture) and overrides == take.manifest.overrides and not afresh
             manifest = replace(manifest, placement=take.manifest.placement if stays else placement, revised=True)
         self.take = Take.create(self._root, manifest, replace=take is not None)
         self._check_capture(self.take)
@@ -152,9 +146,9 @@ class TakeWriter:
         quality = self._quality if self._redo else max(self._quality, settings.quality, key=_rank)
         if quality != settings.quality and self._covers(take):
             settings = replace(settings, quality=quality)
-        if not has_footage_of(source, self._capture) and (witnesses := self._witnesses(take)):
+        if not has_footage_of(source, self._capture) and (vouching := witnesses(take, self._capture)):
             with suppress(PointSplatError):  # noted now, as they would not know the capture with another offset
-                now = source_of(self._capture, witnesses[len(witnesses) // 2])
+                now = source_of(self._capture, vouching[len(vouching) // 2])
                 source = replace(source, frame=now.frame, digest=now.digest, images=now.images)
         return replace(take.manifest, capture=source, settings=settings, revised=take.manifest.revised or self.adjusted)
 
@@ -215,26 +209,10 @@ class TakeWriter:
     def _taken_over(self) -> PointSplatError:
         return OtherSettingsError(f"Another job has just changed the settings of the take {self._root}: run again.")
 
-    def _is_of_capture(self, take: Take) -> bool:
-        return self._has_footage(take) and has_rig_of(take.manifest.capture, self._capture)
-
-    def _has_footage(self, take: Take) -> bool:
-        return has_footage_of(take.manifest.capture, self._capture) or bool(self._witnesses(take))
-
-    def _witnesses(self, take: Take) -> list[int]:
-        """Frames that vouch for a capture whose frame in take.json was trimmed off or retouched, if most do."""
-        shared = sorted(set(take.frames).intersection(self._capture.frames))
-        records = {frame: take.record(frame) for frame in shared[:: 1 + len(shared) // _WITNESSES]}
-        # Any two captures may show the same empty stage.
-        made = {frame: (each.basis, each.inputs) for frame, each in records.items() if each.size > EMPTY_BYTES}
-        basis = take.manifest.basis
-        same = [frame for frame in made if made[frame] == (basis, combined(map(self.masks.inputs, self.window(frame))))]
-        return same if 2 * len(same) > len(made) else []
-
     def _check_capture(self, take: Take) -> None:
         source, storage = take.manifest.capture, take.manifest.settings.storage
         in_place = Path(source.path).resolve() == self._capture.root.resolve()
-        if not (self._has_footage(take) or (in_place and self._redo)):
+        if not (shares_footage(take, self._capture) or (in_place and self._redo)):
             remedy = "choose a new folder" + ", or redo it if that footage has replaced the old" * in_place
             raise PointSplatError(
                 f"The take {self._root} was made from other footage or cameras ({source.path}): {remedy}."
@@ -253,7 +231,7 @@ class TakeWriter:
         changes = {
             f"another model ({old.model}, not {model})": model != old.model,
             "another stage box": stage != old.stage,
-            "other footage or another calibration": not self._is_of_capture(take),
+            "other footage or another calibration": not is_take_of(take, self._capture),
             f"another frame rate ({take.fps:g})": take.fps != self._capture.fps,
         }
         change = next((text for text, changed in changes.items() if changed), None)
