@@ -38,6 +38,17 @@ def sample():
 
 
 @pytest.fixture(scope="session")
+def small_sample(sample, tmp_path_factory):
+    """The same with a ninth of the pixels, which takes a fraction of the time."""
+    import cv2
+
+    folder = shutil.copytree(sample, tmp_path_factory.mktemp("small") / "sample")
+    for file in folder.glob("*/*/*"):
+        cv2.imwrite(file, cv2.resize(cv2.imread(file), None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA))
+    return folder
+
+
+@pytest.fixture(scope="session")
 def backend():
     """A real backend process, for the tests that leave it running."""
     with LocalBackend(device="cpu") as backend:
@@ -90,10 +101,10 @@ def draw_ball(root, frames, colour):
     entries = []
     for index, angle in enumerate(np.arange(6) * np.pi / 3):
         pose = look_at((3 * np.cos(angle), 3 * np.sin(angle), 0.6 + 0.4 * (index % 2)), (0, 0, 0.5))
-        camera = Camera(f"cam{index}", 96, 80, 150.0, 150.0, 48.0, 40.0, pose)
+        camera = Camera(f"cam{index}", 96, 80, 100.0, 100.0, 48.0, 40.0, pose)
         for step, frame in enumerate(frames):
             x, y, depth = camera.project(np.array([[0.05 * step, 0, 0.5]]))[0]
-            mask = np.hypot(*np.meshgrid(np.arange(96) + 0.5 - x, np.arange(80) + 0.5 - y)) < 75 / depth
+            mask = np.hypot(*np.meshgrid(np.arange(96) + 0.5 - x, np.arange(80) + 0.5 - y)) < 50 / depth
             files = {
                 "file_path": f"images/cam{index}/{frame:04}.png",
                 "mask_path": f"masks/cam{index}/{frame:04}.png",
@@ -102,5 +113,5 @@ def draw_ball(root, frames, colour):
                 (root / file).parent.mkdir(parents=True, exist_ok=True)
                 (root / file).write_bytes(cv2.imencode(".png", pixels.astype(np.uint8))[1])
         entries.append(files | {"transform_matrix": (pose * [1, -1, -1, 1]).tolist()})
-    (root / "transforms.json").write_text(json.dumps({"fps": 25, "w": 96, "h": 80, "fl_x": 150, "frames": entries}))
+    (root / "transforms.json").write_text(json.dumps({"fps": 25, "w": 96, "h": 80, "fl_x": 100, "frames": entries}))
     return root

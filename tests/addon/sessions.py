@@ -153,11 +153,8 @@ def meet_errors(capture, folder):
         "no camera": _error(ops.look_through, camera="nope"),
     }
     stamped = shutil.copytree(capture, folder / "stamped")
-    for image in list(stamped.glob("*/*/*.png")):
-        image.rename(image.with_stem(f"2027010212{image.stem}"))
-    next(stamped.glob("images/*/*1002.png")).unlink()  # or the images would simply be counted
-    calibration = stamped / "transforms.json"
-    calibration.write_text(calibration.read_text().replace("/1001.png", "/20270102121001.png"))
+    for image in list(stamped.glob("*/*/1003.png")):
+        image.rename(image.with_stem("20270102121003"))
     errors["timestamps"] = _error(ops.import_capture, filepath=str(stamped))
     settings = _import(broken, take=str(folder / "take"), first=5, last=9).pointsplat
     errors["no frames"] = _error(ops.reconstruct)
@@ -183,7 +180,7 @@ def interrupt_jobs(capture, folder):
     _start_job(capture, folder / "left")
     bpy.ops.wm.read_homefile(use_empty=True)
     seen["stopped_by_load"] = tasks.status is None
-    bpy.data.objects.remove(_start_job(capture, folder / "orphan"))
+    bpy.data.objects.remove(_start_job(capture, folder / "orphan", last=1002))
     _step_until(lambda: tasks.status is None)
     seen["orphan"] = tasks.error, len(_actors())
     _start_job(capture, folder / "crashed")
@@ -239,11 +236,11 @@ def _import(capture, **settings):
     return rig
 
 
-def _start_job(capture, take):
+def _start_job(capture, take, last=1040):
     from bl_ext.user_default.pointsplat.reconstruct.job import reconstruct
 
     rig = _import(capture, take=str(take))
-    _module("tasks").start(reconstruct(rig, rig.pointsplat.span[:], "draft", take))
+    _module("tasks").start(reconstruct(rig, (1001, last), "draft", take))
     return rig
 
 

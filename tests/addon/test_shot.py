@@ -127,8 +127,8 @@ def test_cameras_come_to_a_take_that_was_imported_first(artist, shot, capture, t
     assert seen["footage_start"] == 1001 - 990
 
 
-def test_a_take_of_older_weights_is_kept_and_a_new_one_begun(artist, shot, capture, tmp_path):
-    old = Take.open(shutil.copytree(shot.take.root, tmp_path / "old"))
+def test_a_take_of_older_weights_is_kept_and_a_new_one_begun(artist, project, tmp_path):
+    capture, old = project[0], Take.open(project[1])
     settings = msgspec.structs.replace(old.manifest.settings, model="older")
     Take.create(old.root, msgspec.structs.replace(old.manifest, settings=settings))
     files = {file: file.stat().st_mtime_ns for file in old.root.rglob("*")}

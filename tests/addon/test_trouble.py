@@ -11,7 +11,8 @@ from pointsplat.capture.capture import open_capture
 from pointsplat.splats.take import Take
 
 
-def test_errors_are_one_sentence_that_names_the_cause(artist, capture, tmp_path):
+def test_errors_are_one_sentence_that_names_the_cause(artist, draw_capture, tmp_path):
+    capture = draw_capture(frames=range(1001, 1004))
     seen = artist("meet_errors", capture, tmp_path)
     causes = {
         "no rig": "import one",
@@ -32,16 +33,16 @@ def test_errors_are_one_sentence_that_names_the_cause(artist, capture, tmp_path)
     assert seen["splats"][0][0] > 1000
 
 
-def test_interrupted_jobs_end_cleanly(artist, capture, tmp_path):
-    seen = artist("interrupt_jobs", capture, tmp_path)
+def test_interrupted_jobs_end_cleanly(artist, draw_capture, tmp_path):
+    seen = artist("interrupt_jobs", draw_capture(frames=range(1001, 1041)), tmp_path)
     assert seen["busy"] and seen["idle"]
     assert "Resume" in seen["panel"]
     assert seen["kept"][0][0] > 1000
-    assert 1003 not in Take.open(tmp_path / "cancelled").frames
+    assert 1040 not in Take.open(tmp_path / "cancelled").frames
     assert seen["stopped_by_load"] and seen["stopped_by_disable"]
     assert seen["orphan"] == ["", 0]
-    assert Take.open(tmp_path / "orphan").frames == (1001, 1002, 1003)
-    assert seen["crash"].startswith("The backend stopped while it was working on frame 100")
+    assert Take.open(tmp_path / "orphan").frames == (1001, 1002)
+    assert seen["crash"].startswith("The backend stopped while it was working on frame 10")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="watches the backend through a pidfd")

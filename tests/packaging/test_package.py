@@ -50,15 +50,14 @@ def test_the_wheel_carries_the_models(wheel):
     assert models <= set(zipfile.ZipFile(wheel).namelist())
 
 
-def test_the_wheel_reconstructs_outside_the_checkout(wheel, sample, tmp_path):
+def test_the_wheel_reconstructs_outside_the_checkout(wheel, draw_capture, tmp_path):
     """Its environment has the wheel's own dependencies, and none of the extras or tools."""
     environment, uv = tmp_path / "environment", ["-m", "uv", "--quiet"]
     python(*uv, "venv", "--python", sys.executable, environment)
     python(*uv, "pip", "install", "--python", environment, "--constraint", LOCK, wheel)
     program = environment / ("Scripts" if os.name == "nt" else "bin") / "pointsplat"
-    subprocess.run(
-        [program, "reconstruct", sample, "take", "--frames", "0", "--quality", "draft"], cwd=tmp_path, check=True
-    )
+    command = [program, "reconstruct", draw_capture(frames=[0]), "take", "--quality", "draft"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"NUMBA_OPT": "0"}, check=True)  # to compile sooner
     assert Take.open(tmp_path / "take").frames == (0,)
 
 

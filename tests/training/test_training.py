@@ -57,16 +57,16 @@ def test_a_stopped_run_resumes_exactly(pack, tmp_path):
     def stop(_):
         raise KeyboardInterrupt
 
-    whole = tightening(tmp_path / "whole", 8)
+    whole = tightening(tmp_path / "whole", 6)
     whole.run(Sources(pack), print)
     with pytest.raises(KeyboardInterrupt):
-        tightening(tmp_path / "parts", 8).run(Sources(pack), stop)
-    resumed = tightening(tmp_path / "parts", 8)
+        tightening(tmp_path / "parts", 6).run(Sources(pack), stop)
+    resumed = tightening(tmp_path / "parts", 6)
     assert resumed.progress.step == 4
     resumed.run(Sources(pack), print)
     assert whole.model.tightener.fine.head.weight.any()
     torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict(), rtol=0, atol=0)
-    assert {"losses.csv", "losses.png", "step-0000008.jpg"} <= {file.name for file in (tmp_path / "parts").iterdir()}
+    assert {"losses.csv", "losses.png", "step-0000006.jpg"} <= {file.name for file in (tmp_path / "parts").iterdir()}
 
 
 def test_a_new_run_leaves_other_weights_alone(tmp_path):
@@ -76,17 +76,17 @@ def test_a_new_run_leaves_other_weights_alone(tmp_path):
 
 
 def test_the_tightener_learns(pack, tmp_path):
-    trainer = tightening(tmp_path, 60)
+    trainer = tightening(tmp_path, 40)
     batch = trainer.lesson.prepare([Sources(pack)[0]])[0]
-    first, *_, last = (trainer.step(batch) for _ in range(60))
+    first, *_, last = (trainer.step(batch) for _ in range(40))
     assert last["coarse"] < 0.7 * first["coarse"]
     assert last["fine"] < 0.7 * first["fine"]
 
 
-def test_checkpointing_leaves_the_gradients_alone(sample, vgg):
+def test_checkpointing_leaves_the_gradients_alone(small_sample, vgg):
     model = load_model()
     lesson = Painting(model, CPU, Perceptual(1, vgg))
-    (batch,) = lesson.prepare([replace(Sources(None, (sample,))[0], seed=3)])
+    (batch,) = lesson.prepare([replace(Sources(None, (small_sample,))[0], seed=3)])
     gradients = []
     for model.painter.transformer.checkpointing in (False, True):
         torch.manual_seed(0)
@@ -110,16 +110,16 @@ def pointsplat(*words):
     return subprocess.run([sys.executable, "-m", "pointsplat", *map(str, words)], capture_output=True, text=True)
 
 
-def test_a_studio_fine_tunes_on_its_capture_and_scores_the_result(sample, vgg, tmp_path):
-    trained = pointsplat("train", tmp_path, "--capture", sample, "--steps", 1, "--vgg", vgg, "--device", "cpu")
+def test_a_studio_fine_tunes_on_its_capture_and_scores_the_result(small_sample, vgg, tmp_path):
+    trained = pointsplat("train", tmp_path, "--capture", small_sample, "--steps", 1, "--vgg", vgg, "--device", "cpu")
     assert trained.returncode == 0, trained.stderr
     before, after = load_model(), load_model(tmp_path / "model.safetensors")
     assert not torch.equal(before.painter.transformer.heads.weight, after.painter.transformer.heads.weight)
     torch.testing.assert_close(before.tightener.state_dict(), after.tightener.state_dict())
 
-    camera = json.loads((sample / "transforms.json").read_text())["frames"][1]["camera_label"]
+    camera = json.loads((small_sample / "transforms.json").read_text())["frames"][1]["camera_label"]
     options = "--quality", "draft", "--no-lpips", "--model", tmp_path / "model.safetensors"
-    scored = pointsplat("evaluate", sample, "--hold-out", camera, "--sheet", tmp_path / "sheet.png", *options)
+    scored = pointsplat("evaluate", small_sample, "--hold-out", camera, "--sheet", tmp_path / "sheet.png", *options)
     scores = json.loads(scored.stdout)
     assert list(scores["cameras"]) == [camera]
     assert 23 < scores["psnr"] < 35

@@ -31,7 +31,7 @@ class Fit(nn.Module):
         self.sheen = nn.Parameter(start.sh.new_zeros(len(start.sh), (degree + 1) ** 2 - 1, 3))  # view-dependent colour
 
     def gaussians(self) -> Gaussians[Tensor]:
-        lifts = (self.lifts.index_select(0, self.nodes).view_as(self.shares) * self.shares).sum(0)[:, None]
+        lifts = (self.lifts.expand(8, -1).gather(1, self.nodes) * self.shares).sum(0)[:, None]  # a row for each thread
         return Gaussians(
             torch.add(self.start.means, torch.addcmul(self.means, lifts, self.normals), alpha=self.spacing),
             self.start.scales * self.scales.exp(),
@@ -47,7 +47,7 @@ class Fit(nn.Module):
 
 
 def _lattice(points: Tensor) -> tuple[Tensor, Tensor]:
-    """The nodes [8 * N] around non-negative points [N, 3], and their trilinear weights [8, N]."""
+    """The nodes [8, N] around non-negative points [N, 3], and their trilinear weights [8, N]."""
     corners = points.long() + torch.ones(2, 2, 2, device=points.device).nonzero()[:, None]
     keys = corners[..., 0] << 40 | corners[..., 1] << 20 | corners[..., 2]
-    return keys.unique(return_inverse=True)[1].flatten(), (1 - (points - corners).abs()).prod(2)
+    return keys.unique(return_inverse=True)[1], (1 - (points - corners).abs()).prod(2)
