@@ -109,7 +109,7 @@ def test_cameras_that_number_by_their_own_clocks_count_from_their_first(tmp_path
     capture = open_capture(write_capture(tmp_path, entries, [f for n in clocks for f in everything(clocks[n], n)]))
     shot = capture.read_shot(capture.cameras[1], 1)
     assert (capture.frames, shot.image.data, shot.mask.data) == ((0, 1), b"b/136.png", b"masks/b/136.png")
-    assert "counts from 0" in capture.notices[0]
+    assert "count from 0" in capture.notices[0]
 
 
 def test_masks_whose_numbers_count_cameras_stay_with_their_cameras(tmp_path):

@@ -150,9 +150,15 @@ def test_hours_minutes_seconds_and_frames_are_no_gaps(tmp_path, cameras):
 
 
 def test_a_timecode_lines_up_cameras_that_started_apart(tmp_path, cameras):
-    touch(tmp_path, [f"{c}/{2073590 + late + f}.png" for late, c in enumerate("abc") for f in range(6)])
+    touch(tmp_path, [f"{c}/{2073590 + f}.png" for late, c in enumerate("abc") for f in range(late, 6)])
     capture = open_footage(tmp_path, cameras(*"abc"))
     assert {capture.image_path(name, 3).stem for name in "abc"} == {"2073593"}
+
+
+def test_seven_digit_counters_that_overlap_are_no_timecode(tmp_path, cameras):
+    touch(tmp_path, [f"{c}/P{1010020 + ahead + f}.png" for ahead, c in enumerate("abc") for f in range(6)])
+    capture = open_footage(tmp_path, cameras(*"abc"))
+    assert [capture.image_path(name, 0).stem for name in "abc"] == ["P1010020", "P1010021", "P1010022"]
 
 
 def test_a_full_set_of_masks_may_count_from_1_where_the_images_count_from_0(tmp_path, cameras):

@@ -234,10 +234,12 @@ def test_refuses_what_is_past_a_limit(connect, capture, excess, limit):
 
 
 def test_a_job_sends_no_further_ahead_than_the_server_can_hold(server, draw_capture, tmp_path):
-    folder = draw_capture()
-    for file in folder.glob("*/*/*.png"):  # 12 MB a frame
-        cv2.imwrite(str(file), cv2.resize(cv2.imread(str(file)), None, fx=8, fy=8))
-    job = Job(open_capture(folder), tmp_path / "take", [1, 2, 3], "draft", RunningBackend(server.folder / "own.json"))
+    small = open_capture(draw_capture())
+    for file in small.root.glob("*/*/*.png"):  # 12 MB a frame
+        pixels = np.pad(cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR), ((0, 560), (0, 672), (0, 0)))
+        file.write_bytes(cv2.imencode(".png", pixels)[1])
+    capture = small.with_cameras(camera.cropped(0, 0, 768, 640) for camera in small.cameras)
+    job = Job(capture, tmp_path / "take", [1, 2, 3], "draft", RunningBackend(server.folder / "own.json"))
     job.run()
     assert job.finished == [1, 2, 3]
 

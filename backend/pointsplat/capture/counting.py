@@ -16,13 +16,17 @@ def counts_from_zero(images: Mapping[str, Reel]) -> dict[str, Counts] | None:
     if len(own) < 2:
         return None
     starts, lengths = {numbers[0] for numbers in own.values()}, [len(numbers) for numbers in own.values()]
-    late = min(starts) > MAX_FRAMES
-    pooled = set[int]().union(*own.values()) if late else set()
-    if late and 2 * median_low(lengths) > len(pooled) and _mostly_consecutive(pooled):  # a timecode
-        return dict.fromkeys(own, _timecode_frames(pooled))
-    if len(set(lengths)) == 1 and (late or len(starts) > 1):
+    as_many, late = len(set(lengths)) == 1, min(starts) > MAX_FRAMES
+    if as_many and len(starts) > 1:  # one trigger, and a counter in each camera
         return {name: _ranks(numbers) for name, numbers in own.items()}
-    return dict.fromkeys(own, _ranks(pooled)) if max(lengths) == len(pooled) else None  # one clock for all
+    if not late:
+        return None
+    pooled = set[int]().union(*own.values())
+    if 2 * median_low(lengths) > len(pooled) and _mostly_consecutive(pooled):
+        return dict.fromkeys(own, _timecode_frames(pooled))
+    if as_many or max(lengths) == len(pooled):  # a clock in each camera, or one for all
+        return {name: _ranks(numbers if as_many else pooled) for name, numbers in own.items()}
+    return None
 
 
 def recounted(reel: Reel, counts: Counts) -> Reel:

@@ -88,7 +88,7 @@ class _Search:
         plates = self._paired(self._best(_Role.PLATE, (in_name, unnumbered))[0], "clean plate") if bare else {}
         if counts := counts_from_zero(images):
             if any(reel.moves for reel in images.values()):
-                self._notices.append("The images are numbered by counters or clocks, so each camera counts from 0.")
+                self._notices.append("The images are numbered by counters or clocks, so their frames count from 0.")
             masks = {name: recounted(reel, counts[name]) for name, reel in masks.items() if name in images}
             images = {name: recounted(reel, counts[name]) for name, reel in images.items()}
         late = [reel for reel in images.values() if min(reel.files)]
