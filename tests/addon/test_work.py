@@ -198,8 +198,8 @@ def test_a_long_take_is_listed_once_however_many_frames_arrive(work, key_file, p
     assert 1000 <= seen["looked"] <= 1004
 
 
-def test_a_rig_from_the_first_release_reconstructs_by_its_calibration(work, key_file, sample, tmp_path):
-    seen = work("reopen_an_old_rig", key_file, HERE / "fixtures" / "rig-0.1.0.blend", sample, tmp_path / "take")
-    assert seen["cameras"] == {name: values for name, values in calibrated(sample).items() if name != "05"}
+def test_a_rig_from_the_first_release_reconstructs_by_its_calibration(work, key_file, small_sample, tmp_path):
+    seen = work("reopen_an_old_rig", key_file, HERE / "fixtures" / "rig-0.1.0.blend", small_sample, tmp_path / "take")
+    assert seen["cameras"] == {name: values for name, values in calibrated(small_sample).items() if name != "05"}
     assert Take.open(tmp_path / "take").frames == (0,)
     assert np.array(seen["bounds"])[:, 2] == pytest.approx((0, 1.75), abs=0.15)

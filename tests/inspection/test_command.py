@@ -14,7 +14,7 @@ def inspect(*arguments):
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=600)
 
 
-def test_the_offset_that_it_names_mends_a_late_camera(sample, tmp_path):
+def test_the_offset_that_it_names_mends_a_late_camera(sample, key_file, tmp_path):
     capture, sheet = tmp_path / "late", tmp_path / "sheet é.png"
     shutil.copytree(sample, capture)
     for file in [*sample.glob("images/03/*"), *sample.glob("masks/03/*")]:
@@ -25,7 +25,7 @@ def test_the_offset_that_it_names_mends_a_late_camera(sample, tmp_path):
     assert re.findall(r"(?m)^(\d+) .*% +(?!good)(\w.* [+-]\d+)", late.stdout) == [("03", "out of sync by +2")]
     assert sheet.read_bytes().startswith(b"\x89PNG")
     assert cv2.imdecode(np.fromfile(sheet, np.uint8), cv2.IMREAD_COLOR).shape[1] > 1000
-    assert "The cameras agree." in inspect(capture, "--offset", "03=2", "--sheet", sheet).stdout
+    assert "The cameras agree." in inspect(capture, "--offset", "03=2", "--backend", key_file, "--sheet", sheet).stdout
 
 
 def test_a_long_capture_is_compared_on_all_the_frames_that_an_offset_needs(draw_capture, key_file, tmp_path):

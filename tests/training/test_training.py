@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from functools import cache
 
 import pytest
 import safetensors.torch
@@ -21,6 +22,12 @@ from pointsplat.training.tightening import Tightening
 
 CPU = torch.device("cpu")
 SMALL = ModelConfig(TightenerConfig((16, 16), (16, 16), pixel_blocks=1), TransformerConfig(32, 1, 1, image_tokens=64))
+
+
+class Remembered(Sources):
+    """Scenes are slow to make, and a seed decides each."""
+
+    __getitem__ = cache(Sources.__getitem__)
 
 
 @pytest.fixture(scope="module")
@@ -58,12 +65,12 @@ def test_a_stopped_run_resumes_exactly(pack, tmp_path):
         raise KeyboardInterrupt
 
     whole = tightening(tmp_path / "whole", 6)
-    whole.run(Sources(pack), print)
+    whole.run(Remembered(pack), print)
     with pytest.raises(KeyboardInterrupt):
-        tightening(tmp_path / "parts", 6).run(Sources(pack), stop)
+        tightening(tmp_path / "parts", 6).run(Remembered(pack), stop)
     resumed = tightening(tmp_path / "parts", 6)
     assert resumed.progress.step == 4
-    resumed.run(Sources(pack), print)
+    resumed.run(Remembered(pack), print)
     assert whole.model.tightener.fine.head.weight.any()
     torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict(), rtol=0, atol=0)
     assert {"losses.csv", "losses.png", "step-0000006.jpg"} <= {file.name for file in (tmp_path / "parts").iterdir()}
@@ -77,7 +84,7 @@ def test_a_new_run_leaves_other_weights_alone(tmp_path):
 
 def test_the_tightener_learns(pack, tmp_path):
     trainer = tightening(tmp_path, 40)
-    batch = trainer.lesson.prepare([Sources(pack)[0]])[0]
+    batch = trainer.lesson.prepare([Remembered(pack)[0]])[0]
     first, *_, last = (trainer.step(batch) for _ in range(40))
     assert last["coarse"] < 0.7 * first["coarse"]
     assert last["fine"] < 0.7 * first["fine"]
