@@ -69,6 +69,22 @@ def test_nerfstudio_fisheye_matches_opencv(written):
     files.check(rig, lambda *a: cv2.fisheye.projectPoints(*a, np.array([0.1, 0.2, 0.3, 0.4])))
 
 
+def test_an_entrys_own_values_win_under_any_name(tmp_path):
+    own = {"file_path": "a.png", "transform_matrix": np.eye(4).tolist(), "camera_angle_x": np.pi / 2, "k1": 0.1}
+    top = {"w": 64, "h": 48, "fl_x": 900, "fl_y": 900, "distortion_params": [0.3, 0, 0, 0, 0, 0]}
+    (tmp_path / "transforms.json").write_text(json.dumps(top | {"frames": [own]}))
+    camera = read_calibration(tmp_path).stations[0].camera
+    assert (camera.fx, camera.fy, camera.distort(np.array(64.0), np.array(24.0))[0]) == pytest.approx((32, 32, 67.2))
+
+
+@pytest.mark.parametrize("fisheye", ["fisheye_model: True", "camera_model: fisheye"])
+def test_an_opencv_fisheye_beside_its_rectification(tmp_path, fisheye):
+    keys = "K: [9, 0, 4, 0, 9, 3, 0, 0, 1]", "D: [0.1, 0, 0, 0]", "R: [0, 0, 0]", "rvec: [0, 0, 1]", "T: [0, 0, 2]"
+    (tmp_path / "a.yml").write_text("\n".join(["# from OpenCV", *keys, fisheye]))
+    camera = read_calibration(tmp_path).stations[0].camera
+    assert camera.lens.fisheye and camera.to_world[0, 0] == pytest.approx(np.cos(1))
+
+
 def test_a_projection_matrix_keeps_its_skew(tmp_path):
     matrix = np.array([[800, 30, 300], [0, 900, 200], [0, 0, 1]]) @ np.eye(4)[[1, 2, 0]] + [[0, 0, 0, 5]]
     np.savetxt(tmp_path / "left.txt", matrix, delimiter=",", header="P")
@@ -175,7 +191,8 @@ def test_leaves_out_unsolved_cameras_with_a_notice(written, name, old, new):
         ("meshroom", "brown", "3deanamorphic4", r"\(3deanamorphic4\)"),
         ("anipose", "0.01]", "0.01, 0, 0, 0, 0, 0, 0, 0, 0.1, 0]", r"\[cam_0\].*tilted sensor"),
         ("anipose", "640.0", "70000", "size, 70000 by 480"),
-        ("opencv_yaml", "distortion_coefficients", "my_dist", "if mydist is the lens distortion"),
+        ("opencv_yaml", "distortion_coefficients", "my_dist", "if mydist is of the lens distortion"),
+        ("opencv_yaml", "distortion_coefficients", "k1", "if k1 is of the lens distortion"),
         ("panoptic", '"cam2"', '"cam2\\u0000"', "a name is one short line"),
         ("easymocap", "T_cam2", "T_cam3", "'T_cam2' is missing"),
         ("middlebury", "3\ncam1", "4\ncam1", "promises 4 cameras and has 3"),

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -144,9 +145,39 @@ def test_late_numbers_give_the_same_frames_when_an_image_is_lost(tmp_path, camer
     assert capture.image_path("b", 4).stem == str(2073590 + step * 4)
 
 
-def test_hours_minutes_seconds_and_frames_are_no_gaps(tmp_path, cameras):
-    touch(tmp_path, [f"{c}/1000{second:02}{f:02}.png" for c in "ab" for second in (7, 8) for f in range(25)])
-    assert open_footage(tmp_path, cameras("a", "b")).frames == tuple(range(50))
+@pytest.mark.parametrize("separator", ["", "_", "."])
+@pytest.mark.parametrize("second", [59, 3599, 3600, 86399])
+def test_a_timecode_plays_in_order_though_one_camera_starts_late(tmp_path, cameras, separator, second):
+    def code(frame):
+        clock = time.strftime("%H %M %S", time.gmtime(second + frame // 24))
+        return f"{clock} {frame % 24:02}".replace(" ", separator)
+
+    touch(tmp_path, [f"{c}/{code(f + 2 * (c == 'c'))}.png" for c in "abc" for f in range(50)])
+    capture = open_footage(tmp_path, cameras(*"abc"))
+    assert capture.frames == tuple(range(52))
+    assert {capture.image_path(name, 30).stem for name in "abc"} == {code(30)}
+
+
+def test_a_counter_starts_again_after_9999(tmp_path, cameras):
+    starts = {"a": 9996, "b": 200}
+    touch(tmp_path, [f"{c}/IMG_{(n + f - 1) % 9999 + 1:04}.png" for c, n in starts.items() for f in range(6)])
+    capture = open_footage(tmp_path, cameras(*starts))
+    assert [capture.image_path("a", f).stem[4:] for f in (0, 3, 4)] == ["9996", "9999", "0001"]
+
+
+@pytest.mark.parametrize("first", [0, 1, None])
+def test_counters_pair_with_masks_that_share_them_or_count_by_themselves(tmp_path, cameras, first):
+    starts = {"a": 3, "b": 5, "c": 40}
+    touch(tmp_path, [f"images/{c}/{n + f}.png" for c, n in starts.items() for f in range(12)])
+    masks = {c: n if first is None else first for c, n in starts.items()}
+    touch(tmp_path, [f"masks/{c}/{n + f}.png" for c, n in masks.items() for f in range(12)])
+    capture = open_footage(tmp_path, cameras(*starts))
+    assert {c: int(capture.mask_path(c, 11).stem) - 11 for c in starts} == masks
+
+
+def test_counters_that_cannot_be_told_from_late_starts_get_a_notice(tmp_path, cameras):
+    touch(tmp_path, [f"{c}/{100 + n + f}.png" for n, c in enumerate("abc") for f in range(12) if (c, f) != ("b", 5)])
+    assert "a counter of its own" in open_footage(tmp_path, cameras(*"abc")).notices[0]
 
 
 def test_a_timecode_lines_up_cameras_that_started_apart(tmp_path, cameras):

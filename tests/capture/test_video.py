@@ -1,3 +1,4 @@
+import json
 import pickle
 from dataclasses import replace
 from fractions import Fraction
@@ -136,6 +137,14 @@ def test_wide_pixels_suit_a_calibration_of_the_picture_as_shown(tmp_path, write_
     capture = open_footage(tmp_path, [shown if sized else replace(shown, width=0, height=0)])
     found = picture(capture, 0).camera
     assert (found.width, found.fx, found.fy, found.cx) == pytest.approx((64, shown.fx / 1.5, shown.fy, shown.cx / 1.5))
+
+
+def test_wide_pixels_suit_a_calibration_by_the_angle_of_view(tmp_path, write_video):
+    write_video("a.mp4", 1, sample_aspect_ratio=Fraction(3, 2))
+    entry = {"file_path": "a.mp4", "transform_matrix": np.eye(4).tolist()}
+    (tmp_path / "transforms.json").write_text(json.dumps({"camera_angle_x": np.pi / 2, "frames": [entry]}))
+    (camera,) = open_capture(tmp_path).cameras
+    assert (camera.fx, camera.fy) == pytest.approx((32, 48))
 
 
 @pytest.mark.parametrize("separate", [False, True])

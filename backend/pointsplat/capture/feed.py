@@ -71,7 +71,7 @@ def _fitted(station: Station, footage: Footage) -> tuple[Camera, tuple[int, int]
         raise PointSplatError(f"{where} {header.excess if header else 'is damaged, or is not an image'}.")
     shown = replace(header, width=round(header.width * footage.pixel_aspect)) if isinstance(footage, Video) else header
     if not camera.width:
-        sized = [station.sized(*each.size(way)) for each in (header, shown) for way in orientations(header, video)]
+        sized = [station.sized(*each.size(way)) for each in (shown, header) for way in orientations(header, video)]
         camera = min(sized, key=lambda camera: round(_off_centre(camera), 6))
         if _off_centre(camera) > _OFF_CENTRE:
             remarks.append("The calibration gives no image size, and its centre suggests another than the footage's")

@@ -21,7 +21,7 @@ type Numbering = Callable[[Parts, list[str]], Iterator[tuple[Parts, int | None, 
 _NUMBER = re.compile(r"(cam(?:era)?[ _-]?)?([0-9]+)", re.IGNORECASE)
 # Other numbered folders, such as take2 and images_4, hold other footage and not further frames.
 _FRAME_FOLDER = re.compile(r"(?:|f|t|.*frames?|time|timestep|step|colmap|.*[ _.-](?=[0-9]{4}))[ _-]?([0-9]+)", re.I)
-_CLOCK = re.compile(r"[0-9](?:[ _.T-]?[0-9]){9,}")
+_CLOCK = re.compile(r"[0-9](?:[ _.T-]?[0-9]){9,}|[0-9]{2}(?:[ _.:;-][0-9]{2}){3}")
 _MOST_REELS = 20 * MAX_CAMERAS
 
 

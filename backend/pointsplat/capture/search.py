@@ -8,7 +8,7 @@ from enum import Enum
 from functools import cached_property
 from pathlib import Path
 
-from pointsplat.capture.counting import counts_from_zero, recounted
+from pointsplat.capture.counting import counts_from_zero, recounted, start_apart
 from pointsplat.capture.folders import Folders, is_video
 from pointsplat.capture.matching import Matching, match, match_in_order, telling_parts, words
 from pointsplat.capture.reels import NUMBERINGS, Numbering, Reel, Tree, gather, in_name, unnumbered
@@ -18,6 +18,10 @@ from pointsplat.errors import PointSplatError
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]+)([^0-9]*)", re.DOTALL)
 # A whole word, also in camelCase, but not as in no_bg or bg_removed.
 _ROLE = "(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))(?<!no[ _-])(?<!no)(?:{})(?![a-z]|[ _-]remov)"
+_APART = (
+    "The cameras begin at different numbers, and equal numbers are taken to show one moment:"
+    " if each has a counter of its own, give offsets."
+)
 _ALSO_FOOTAGE = ("plate", "plates", "normal")  # as a compositor calls it, or as in walk_normal
 
 
@@ -91,6 +95,8 @@ class _Search:
                 self._notices.append("The images are numbered by counters or clocks, so their frames count from 0.")
             masks = {name: recounted(reel, counts[name]) for name, reel in masks.items() if name in images}
             images = {name: recounted(reel, counts[name]) for name, reel in images.items()}
+        if start_apart(images.values()):
+            self._notices.append(_APART)
         late = [reel for reel in images.values() if min(reel.files)]
         if late and any(is_video(reel.first.name) for reel in images.values()):
             frame = min(late[0].files)

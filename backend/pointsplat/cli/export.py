@@ -61,6 +61,10 @@ def export(
             source = import_splats(take, Path(stack.enter_context(TemporaryDirectory())), fps or DEFAULT_FPS)
             if frames is None and holds_frames(take.absolute().parent):
                 frames = take.stem
+            elif frames is None and len(source.frames) > 1:
+                typer.echo(f"{take.name} is one of {len(source.frames)} numbered files: --frames picks among them.")
+        elif take.is_file() and take.suffix.lower() != ".json":
+            raise PointSplatError(f"Cannot export {take}: give a take, or a PLY or SPZ file.")
         else:
             source = Take.open(take)
         if not (available := source.frames):

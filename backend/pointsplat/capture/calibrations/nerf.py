@@ -74,8 +74,8 @@ def _read(files: Sequence[Path], _: Path) -> Rig:
     inherited = {key: top[key] for key in (*_Entry.__struct_fields__, *_LENS_FIELDS) if key in top}
     for n, own in enumerate(file.frames, 1):
         with reading(path, f"entry {n}"):
-            entry = msgspec.convert(inherited | own, _Entry, strict=False)
-            entries.append(_station(entry, _lens(inherited | own, entry.camera_model.upper()), path.parent))
+            entry = msgspec.convert(fields := _merged(inherited, own), _Entry, strict=False)
+            entries.append(_station(entry, _lens(fields, entry.camera_model.upper()), path.parent))
             times[entry.time if entry.camera_label is None else None] += 1
     images = [entry.image for entry in entries if entry.image]
     rig = assemble(named_by_file(entries, images), path, path.parent)
@@ -83,6 +83,13 @@ def _read(files: Sequence[Path], _: Path) -> Rig:
     # D-NeRF has one folder of unlabelled pictures, each from another place and time.
     simultaneous = max(times.values()) >= len(stations) or len({image.parent for image in images}) > 1
     return replace(rig, stations=stations, fps=file.fps, simultaneous=simultaneous)
+
+
+def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """An entry's own values win, even over those that say the same thing under another name."""
+    replaced = {"fl_x", "fl_y"} if own.get("camera_angle_x") else set()
+    replaced |= {"distortion_params"} if own.keys() & _TERMS else set()
+    return {key: value for key, value in inherited.items() if key not in replaced} | own
 
 
 def _station(entry: _Entry, lens: Lens, folder: Path) -> Station:

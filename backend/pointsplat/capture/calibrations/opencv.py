@@ -33,15 +33,20 @@ def _station(path: Path) -> Station:
     fields = {key.lower().replace("_", ""): value for key, value in read_storage(path).items()}
 
     def field(pattern: str) -> Any:  # noqa: ANN401
-        return next((value for key, value in fields.items() if re.fullmatch(pattern, key)), None)
+        """A word wins over a letter, as R may also be a stereo pair's rectification."""
+        keys = sorted((key for key in fields if re.fullmatch(pattern, key)), key=lambda key: len(key) == 1)
+        return fields[keys[0]] if keys else None
 
     with reading(path):
-        if field(_DISTORTION) is None and (stray := next((key for key in fields if "dist" in key), None)):
-            raise ValueError(f"if {stray[:50]} is the lens distortion, name it distortion_coefficients")
+        if field(_DISTORTION) is None and (
+            stray := next((key for key in fields if "dist" in key or key == "k1"), None)
+        ):
+            raise ValueError(f"if {stray[:50]} is of the lens distortion, give that as distortion_coefficients")
         model = field("distortionmodel") or "plumb_bob"
         if not isinstance(model, str) or model.strip() not in _IS_FISHEYE:
             raise unsupported(model if isinstance(model, str) else "distortion_model")
-        fisheye = _IS_FISHEYE[model.strip()] or field("(is)?fisheye(model)?") in ("1", 1, "true")
+        flag, kind = (str(field(key)).strip().lower() for key in ("(is)?fisheye(model)?", "(camera|lens)?model"))
+        fisheye = _IS_FISHEYE[model.strip()] or flag in ("1", "true") or "fisheye" in kind
         sides = [field(f"(image)?{side}") for side in ("width", "height")]
         size = sides if any(sides) else field("imagesize") or list(NO_SIZE)
         lens, pose = opencv_lens(field(_DISTORTION), fisheye), (field(_ROTATION), field(_TRANSLATION))
