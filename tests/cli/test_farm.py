@@ -1,21 +1,27 @@
 """One take from several machines, each played by a process."""
 
 import os
+import pickle
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pytest
 from distributed import Client
+from msgspec.structs import replace
 from scipy.spatial import KDTree
 
+from pointsplat.capture.capture import open_capture
+from pointsplat.cluster import chunk
 from pointsplat.cluster.chunk import warm_backend
+from pointsplat.errors import PointSplatError
 from pointsplat.evaluation.scores import compare, mean_scores
 from pointsplat.footage.decode import decode_frame
 from pointsplat.network.model import SHIPPED
@@ -108,6 +114,36 @@ def test_a_worker_loads_weights_again_once_they_are_replaced(tmp_path):
     os.utime(model, (0, 0))
     with warm_backend("cpu", model) as second:
         assert second is not first and not first.alive
+
+
+@pytest.fixture
+def order(project, backend, monkeypatch):
+    """For chunks that run in this process, on a take that has only its first frame."""
+    capture, take = open_capture(project[0]), Take.open(project[1])
+    for frame in take.frames[1:]:
+        take.frame_path(frame).unlink()
+    monkeypatch.setattr(chunk, "warm_backend", lambda *_: backend)
+    (token := take.root / ".token").touch()
+    return chunk.Order(capture, take.root, "draft", {"part_of": capture.frames}, "cpu", None, token)
+
+
+@pytest.mark.parametrize("change", [{"model": "newer"}, {"stage": np.diag([3.0, 3, 3, 1]).tolist()}])
+def test_a_later_chunk_never_changes_the_takes_settings(order, change):
+    order.options["stage"], began = None, Take.open(order.take_path).manifest
+    changed = Take.create(order.take_path, replace(began, settings=replace(began.settings, **change)))
+    with pytest.raises(PointSplatError, match="changed midway"):
+        chunk.reconstruct_chunk(pickle.dumps(order), [1002], began.basis)
+    assert Take.open(order.take_path) == changed
+
+
+def test_a_chunk_stops_once_its_job_has_ended(order):
+    take = Take.open(order.take_path)
+    with ThreadPoolExecutor() as worker:
+        outcome = worker.submit(chunk.reconstruct_chunk, pickle.dumps(order), range(1002, 1006), take.manifest.basis)
+        while not (take.frame_path(1002).exists() or outcome.done()):
+            time.sleep(0.005)
+        order.token.unlink()
+    assert outcome.result().finished[0] == 1002 and 1005 not in take.frames
 
 
 def test_the_open_job_description_template_runs(project):

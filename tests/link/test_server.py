@@ -90,7 +90,7 @@ def server(tmp_path_factory):
             yield process
         finally:
             process.terminate()
-    assert sys.platform == "win32" or not (folder / "own.json").exists()
+    assert sys.platform == "win32" or (process.returncode == 0 and not (folder / "own.json").exists())
 
 
 def invite(server, name):

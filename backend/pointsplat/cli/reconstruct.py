@@ -1,6 +1,7 @@
 """`pointsplat reconstruct`."""
 
 import logging
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -73,6 +74,7 @@ def reconstruct(
             with needing_extra("cluster"):
                 from pointsplat.cluster.job import ClusterJob
 
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the workers are told to stop
             logging.disable(logging.ERROR)  # dask logs tracebacks of the failures that the job reports
             job = ClusterJob(footage, take, chosen, quality, str(scheduler), device, model, **options)
             status = run_with_progress(job)

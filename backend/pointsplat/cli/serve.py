@@ -3,6 +3,7 @@
 import re
 import signal
 import socket
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -48,6 +49,8 @@ def serve(
         typer.echo(f"The key of {revoke} no longer works.")
     elif invite is not None:
         (host, port), key_file = _host_and_port(address or socket.gethostname()), key_file or Path(f"{invite}.key.json")
+        if not port:
+            raise PointSplatError("An invitation needs the port that the server listens at, which cannot be 0.")
         Keyring(keyring).invite(invite, host, port, key_file)
         typer.echo(f"Give {key_file} to {invite}, as you would a password. It leads to {host}:{port}.")
     else:
@@ -68,7 +71,7 @@ def _serve(
     with kept_for_good():
         from pointsplat.server.server import open_pipeline, serve
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # a service manager counts any other status as a failure
     pipeline = open_pipeline(device, model, deputy)
     with listener.key.published(key_file):
         typer.echo(f"Serving on {pipeline.device} at tcp://{listener.address}. Press Ctrl+C to stop.")

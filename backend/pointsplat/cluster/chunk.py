@@ -14,6 +14,7 @@ from pointsplat.link.job import Job
 from pointsplat.link.local import LocalBackend
 from pointsplat.link.tally import SkippedFrames
 from pointsplat.quality import Quality
+from pointsplat.splats.take import Take
 from pointsplat.splats.take_writer import Options
 
 _lock = Lock()
@@ -30,7 +31,7 @@ class Order:
     options: Options
     device: str
     model: Path | None
-    token: Path  # a file in the take, which proves that a worker writes to the same disk
+    token: Path  # a file in the take, which proves that a worker writes to the same disk, and that the job is still on
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Outcome:
     kept: list[int]
     failed: dict[int, str]
     notices: list[str]
+    basis: str  # the take's
 
 
 def warm_backend(device: str, model: Path | None) -> LocalBackend:
@@ -53,7 +55,7 @@ def warm_backend(device: str, model: Path | None) -> LocalBackend:
         return _backends[key]
 
 
-def reconstruct_chunk(pickled_order: bytes, frames: Sequence[int]) -> Outcome:
+def reconstruct_chunk(pickled_order: bytes, frames: Sequence[int], basis: str) -> Outcome:
     """Each chunk unpickles a capture of its own, since threads cannot share an open video."""
     order: Order = pickle.loads(pickled_order)
     if not order.token.exists():
@@ -61,8 +63,14 @@ def reconstruct_chunk(pickled_order: bytes, frames: Sequence[int]) -> Outcome:
             f"The worker {socket.gethostname()} cannot see {order.take_path}:"
             " the capture and the take must be on shared storage, at the same paths everywhere."
         )
+
+    def stop_with_the_job(chunk: Job) -> None:
+        if not order.token.exists():  # going on could write over a later job's frames
+            chunk.cancel()
+
     backend = warm_backend(order.device, order.model)
+    order.options["basis"] = basis
     job = Job(order.capture, order.take_path, frames, order.quality, backend, **order.options)
     with suppress(SkippedFrames):
-        job.run()
-    return Outcome(job.finished, job.empty, job.kept, job.failed, job.notices)
+        job.run(stop_with_the_job)
+    return Outcome(job.finished, job.empty, job.kept, job.failed, job.notices, Take.open(job.take_path).manifest.basis)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -43,6 +44,7 @@ class ClusterJob(Tally):
         options["part_of"], self._scheduler = self.frames, scheduler
         token, model = self.take_path / f".cluster-{secrets.token_hex(4)}", model and model.absolute()
         self._order = Order(capture, self.take_path, Quality(quality), options, device, model, token)
+        self._basis = ""  # until the first chunk has settled it
 
     def run(self, on_tick: Callable[["ClusterJob"], object] = lambda job: None) -> None:
         try:
@@ -86,8 +88,8 @@ class ClusterJob(Tally):
     def _gather(
         self, client: Client, order: Future, chunks: list[Sequence[int]], on_tick: Callable[["ClusterJob"], object]
     ) -> None:
-        futures = [client.submit(reconstruct_chunk, order, chunk, retries=_RETRIES, pure=False) for chunk in chunks]
-        pending = as_completed(futures, loop=client.loop)
+        submit = partial(client.submit, reconstruct_chunk, order, basis=self._basis, retries=_RETRIES, pure=False)
+        pending = as_completed([submit(chunk) for chunk in chunks], loop=client.loop)
         while not pending.is_empty():
             time.sleep(_POLL_SECONDS)
             for future in pending.next_batch(block=False):
@@ -97,6 +99,7 @@ class ClusterJob(Tally):
             on_tick(self)
 
     def _add(self, outcome: Outcome) -> None:
+        self._basis = self._basis or outcome.basis
         self.finished += outcome.finished
         self.empty += outcome.empty
         self.kept += outcome.kept

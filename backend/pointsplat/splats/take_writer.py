@@ -40,6 +40,7 @@ class Options(TypedDict, total=False):
     redo: bool  # remake the frames, at this quality and with these settings, whatever the take holds
     download_models: bool
     part_of: Collection[int]  # all the frames of a larger job, which sums up in this one's place
+    basis: str  # that the larger job gave the take, and which this one must not change
 
 
 class OtherSettingsError(PointSplatError):
@@ -95,6 +96,8 @@ class TakeWriter:
             return
         self._check_capture(take)
         self._keeps_basis = self._compare(take, model) and bool(take.manifest.constants) and not self._renews(take)
+        if (basis := self._options.get("basis")) and not (self._keeps_basis and take.manifest.basis == basis):
+            raise OtherSettingsError(f"The model or the settings of the take {self._root} changed midway: run again.")
         if self.adjusted and not self._keeps_basis:
             self.change = self.change or "other cameras, offsets or corrections"
         self.unsettled = not self._keeps_basis or self._overrides(take) != take.manifest.overrides
