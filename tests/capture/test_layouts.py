@@ -158,6 +158,13 @@ def test_a_timecode_plays_in_order_though_one_camera_starts_late(tmp_path, camer
     assert {capture.image_path(name, 30).stem for name in "abc"} == {code(30)}
 
 
+def test_ranges_of_plain_frames_are_no_timecode(tmp_path, cameras):
+    frames = tuple(start + f for start in (1001, 1101, 1201) for f in range(24))
+    assert (
+        open_footage(touch(tmp_path, [f"{c}/{f}.png" for c in "ab" for f in frames]), cameras(*"ab")).frames == frames
+    )
+
+
 def test_a_counter_starts_again_after_9999(tmp_path, cameras):
     starts = {"a": 9996, "b": 200}
     touch(tmp_path, [f"{c}/IMG_{(n + f - 1) % 9999 + 1:04}.png" for c, n in starts.items() for f in range(6)])

@@ -50,8 +50,10 @@ def start_apart(images: Iterable[Reel]) -> bool:
 
 def _is_timecode(numbers: Collection[int]) -> bool:
     """Written as HHMMSSFF, it leaps at every second."""
-    seconds, rate = len({number // 100 for number in numbers}), 1 + max(number % 100 for number in numbers)
-    return seconds > 1 and rate <= 60 if max(numbers) >= MAX_FRAMES else seconds > 2 and rate in _TIMECODE_RATES
+    seconds, frames = {number // 100 for number in numbers}, {number % 100 for number in numbers}
+    if max(numbers) >= MAX_FRAMES:
+        return len(seconds) > 1 and max(frames) < max(_TIMECODE_RATES)
+    return len(seconds) > 2 and any(frames == set(range(rate)) for rate in _TIMECODE_RATES)  # these might be frames
 
 
 def _in_order(numbers: Iterable[int]) -> list[int]:

@@ -38,9 +38,8 @@ def _station(path: Path) -> Station:
         return fields[keys[0]] if keys else None
 
     with reading(path):
-        if field(_DISTORTION) is None and (
-            stray := next((key for key in fields if "dist" in key or key == "k1"), None)
-        ):
+        stray = next((key for key in fields if "dist" in key or key == "k1"), None)
+        if stray and field(_DISTORTION) is None:
             raise ValueError(f"if {stray[:50]} is of the lens distortion, give that as distortion_coefficients")
         model = field("distortionmodel") or "plumb_bob"
         if not isinstance(model, str) or model.strip() not in _IS_FISHEYE:
