@@ -57,7 +57,7 @@ def test_the_wheel_reconstructs_outside_the_checkout(wheel, draw_capture, tmp_pa
     python(*uv, "pip", "install", "--python", environment, "--constraint", LOCK, wheel)
     program = environment / ("Scripts" if os.name == "nt" else "bin") / "pointsplat"
     command = [program, "reconstruct", draw_capture(frames=[0]), "take", "--quality", "draft"]
-    subprocess.run(command, cwd=tmp_path, env=os.environ | {"NUMBA_OPT": "0"}, check=True)  # to compile sooner
+    subprocess.run(command, cwd=tmp_path, check=True)
     assert Take.open(tmp_path / "take").frames == (0,)
 
 
