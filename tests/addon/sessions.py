@@ -180,7 +180,7 @@ def interrupt_jobs(capture, folder):
     _start_job(capture, folder / "left")
     bpy.ops.wm.read_homefile(use_empty=True)
     seen["stopped_by_load"] = tasks.status is None
-    bpy.data.objects.remove(_start_job(capture, folder / "orphan", last=1002))
+    bpy.data.objects.remove(_start_job(capture, folder / "orphan", last=1003))
     _step_until(lambda: tasks.status is None)
     seen["orphan"] = tasks.error, len(_actors())
     _start_job(capture, folder / "crashed")
@@ -236,11 +236,11 @@ def _import(capture, **settings):
     return rig
 
 
-def _start_job(capture, take, last=1040):
+def _start_job(capture, take, **settings):
     from bl_ext.user_default.pointsplat.reconstruct.job import reconstruct
 
-    rig = _import(capture, take=str(take))
-    _module("tasks").start(reconstruct(rig, (1001, last), "draft", take))
+    rig = _import(capture, take=str(take), **settings)
+    _module("tasks").start(reconstruct(rig, (rig.pointsplat.first, rig.pointsplat.last), "draft", take))
     return rig
 
 

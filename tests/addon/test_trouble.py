@@ -34,15 +34,15 @@ def test_errors_are_one_sentence_that_names_the_cause(artist, draw_capture, tmp_
 
 
 def test_interrupted_jobs_end_cleanly(artist, draw_capture, tmp_path):
-    seen = artist("interrupt_jobs", draw_capture(frames=range(1001, 1041)), tmp_path)
+    seen = artist("interrupt_jobs", draw_capture(frames=range(1001, 1010)), tmp_path)
     assert seen["busy"] and seen["idle"]
     assert "Resume" in seen["panel"]
     assert seen["kept"][0][0] > 1000
-    assert 1040 not in Take.open(tmp_path / "cancelled").frames
+    assert 1009 not in Take.open(tmp_path / "cancelled").frames
     assert seen["stopped_by_load"] and seen["stopped_by_disable"]
     assert seen["orphan"] == ["", 0]
-    assert Take.open(tmp_path / "orphan").frames == (1001, 1002)
-    assert seen["crash"].startswith("The backend stopped while it was working on frame 10")
+    assert Take.open(tmp_path / "orphan").frames == (1001, 1002, 1003)
+    assert seen["crash"].startswith("The backend stopped while it was working on frame 100")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="watches the backend through a pidfd")

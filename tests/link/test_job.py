@@ -181,8 +181,8 @@ def test_a_dropped_connection_is_taken_up_again(new_job, backend, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_memory_stays_flat_and_a_killed_backend_loses_nothing(small_sample, tmp_path, monkeypatch, backend):
-    capture, peaks, take = open_capture(small_sample), [], tmp_path / "take"
+def test_memory_stays_flat_and_a_killed_backend_loses_nothing(sample, tmp_path, monkeypatch, backend):
+    capture, peaks, take = open_capture(sample), [], tmp_path / "take"
     with monkeypatch.context() as patch:
         patch.setenv("PYTHONHOME", str(tmp_path))  # as Blender may set it; no Python could start with it
         doomed = LocalBackend(python=sys.executable, device="cpu")

@@ -56,8 +56,8 @@ def test_cuda_agrees_with_the_cpu(sample):
         assert on_cuda == pytest.approx(on_cpu, abs=0.2)
 
 
-def test_a_mask_that_lacks_the_head_does_not_behead_the_actor(small_sample):
-    views = decode_frame(open_capture(small_sample), 0)
+def test_a_mask_that_lacks_the_head_does_not_behead_the_actor(sample):
+    views = decode_frame(open_capture(sample), 0)
     whole, (_, top, _, height) = views[2], views[2].subject_box(0)
     views[2] = replace(whole, mask=whole.mask * (np.arange(len(whole.mask)) > top + height // 5)[:, None])
     assert psnr(Pipeline("cpu").reconstruct(views, Quality.STANDARD), [whole]) > 25
