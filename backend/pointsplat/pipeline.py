@@ -20,6 +20,7 @@ from pointsplat.geometry.anchors import Anchors, cast_anchors, least_side
 from pointsplat.geometry.carving import carve
 from pointsplat.geometry.colouring import Colouring, colour
 from pointsplat.geometry.field import Field, averaged
+from pointsplat.geometry.grading import COARSE, FINE, graded
 from pointsplat.geometry.velocity import velocities
 from pointsplat.inspection.alignment import aligning_turns
 from pointsplat.network.model import SHIPPED, digest, load_model
@@ -48,7 +49,7 @@ class Sketch:
     """A frame before refinement."""
 
     gaussians: Gaussians[Tensor]
-    anchors: Anchors
+    anchors: Anchors  # of the whole surface; the coarse ones, if it is graded
     targets: list[Target]  # at the rig's mean exposure
 
 
@@ -69,7 +70,7 @@ class Pipeline:
             report("measuring", 0.0)
 
         measuring()
-        recipe = RECIPES[Quality.STANDARD]
+        recipe = Recipe(steps=1)  # a draft, with the targets of a refinement
         turns = {name: Correction(as_turn(turn)) for name, turn in aligning_turns(views, stage).items()}
         frame = prepare(views, (), recipe, turns, stage)
         sketch = self._sketch(frame, recipe, None, stage, measuring)
@@ -140,12 +141,17 @@ class Pipeline:
         surface = averaged([self._tighten(atlas, pixels, hull) for hull in hulls])
         report("ray casting", 0.7)
         side, subject_pixels = (constants.side, constants.pixels) if constants else (None, 0)
-        anchors = cast_anchors(atlas, surface, recipe.budget(subject_pixels), side)
+        budget = recipe.budget(subject_pixels)
+        grading = recipe.graded and not isinstance(self.model, Published)  # it was trained on whole surfaces
+        anchors = cast_anchors(atlas, surface, int(COARSE * budget) if grading else budget, side)
+        fine = cast_anchors(atlas, surface, int(FINE * budget), side) if grading else None
         report("predicting", 0.8)
         colouring = colour(atlas, anchors, _gains(atlas, constants))
-        gaussians = self._predict(atlas, pixels, anchors, colouring)
-        if frame.flows:
-            gaussians = replace(gaussians, velocities=velocities(anchors, colouring.trust[:, :-1], frame.flows))
+        if fine is None:
+            gaussians = self._predict(frame, pixels, anchors, colouring)
+        else:
+            parts = graded(anchors, colouring.colours, fine, budget)
+            gaussians = _joined([self._predict(frame, pixels, p, colour(atlas, p, colouring.gains)) for p in parts])
         return Sketch(gaussians, anchors, list(map(Target.exposed, frame.targets, colouring.gains)))
 
     def _tighten(self, atlas: Atlas, pixels: Pixels, hull: Field) -> Field:
@@ -153,10 +159,16 @@ class Pipeline:
             return hull.doubled()
         return self.model.tightener(atlas, pixels, hull)
 
-    def _predict(self, atlas: Atlas, pixels: Pixels, anchors: Anchors, colouring: Colouring) -> Gaussians[Tensor]:
+    def _predict(self, frame: Prepared, pixels: Pixels, anchors: Anchors, colouring: Colouring) -> Gaussians[Tensor]:
         if isinstance(self.model, Published):
-            return self.model(atlas, anchors)
-        return self.model.painter(self.model.painter.prepare(atlas, pixels, anchors, colouring))
+            gaussians = self.model(frame.atlas, anchors)
+        else:
+            gaussians = self.model.painter(self.model.painter.prepare(frame.atlas, pixels, anchors, colouring))
+        return replace(gaussians, velocities=frame.flows and velocities(anchors, colouring.trust[:, :-1], frame.flows))
+
+
+def _joined(parts: Sequence[Gaussians[Tensor]]) -> Gaussians[Tensor]:
+    return Gaussians(**{name: torch.cat([part.arrays[name] for part in parts]) for name in parts[0].arrays})
 
 
 def _gains(atlas: Atlas, constants: Constants | None) -> Tensor | None:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from pointsplat.capture.camera import Matrix
+from pointsplat.capture.layout import find_up
 from pointsplat.footage.atlas import Atlas, pixels_per_view
 from pointsplat.footage.flows import Flows
 from pointsplat.footage.frame import Frame
@@ -47,4 +48,9 @@ def prepare(
     views = screen(frame.views, notices.append, stage)
     atlas = Atlas.of(views)
     flows = Flows.of(atlas.cameras, frame.flows) if frame.flows else None
-    return Prepared(atlas, flows, [Target.of(view) for view in views] if recipe.steps else [], notices)
+    return Prepared(atlas, flows, _targets(views) if recipe.steps else [], notices)
+
+
+def _targets(views: Sequence[View]) -> list[Target]:
+    up = find_up([view.camera for view in views])
+    return [Target.of(view, up) for view in views]

@@ -12,6 +12,7 @@ VIEWS_FOR_SHEEN = 12  # with fewer, view-dependent colour scores worse than plai
 class Recipe:
     grids: tuple[tuple[float, float], ...] = ((0, 1),)  # each one's turn in degrees, and detail; surfaces are averaged
     gaussians: tuple[int, int] = (70_000, 70_000)  # at most, for the coarsest footage and for the finest
+    graded: bool = False  # more of them where the colours have detail
     steps: int = 0  # of refinement
     pixels: int | None = None  # of the subject in one view that refinement sees, if more than the networks do
     sheen: bool = False  # view-dependent colour
@@ -27,6 +28,13 @@ class Recipe:
 
 RECIPES = {
     Quality.DRAFT: Recipe(),
-    Quality.STANDARD: Recipe(steps=128),
-    Quality.HIGH: Recipe(((0, 1.15), (60, 0.9), (120, 1), (240, 1.3)), (100_000, 280_000), 256, 500_000, sheen=True),
+    Quality.STANDARD: Recipe(grids=((0, 1), (45, 1)), graded=True, steps=192),
+    Quality.HIGH: Recipe(
+        grids=((0, 1.15), (60, 0.9), (120, 1), (240, 1.3)),
+        gaussians=(100_000, 280_000),
+        graded=True,
+        steps=256,
+        pixels=500_000,
+        sheen=True,
+    ),
 }

@@ -12,6 +12,7 @@ from pointsplat.geometry import raycast, rotations
 from pointsplat.geometry.anchors import LAYERS, cast_anchors
 from pointsplat.geometry.colouring import colour
 from pointsplat.geometry.field import Field, Grid
+from pointsplat.geometry.grading import COARSE, FINE, graded
 from pointsplat.geometry.raycast import in_the_open
 from pointsplat.geometry.sightings import SOLID, sight
 from pointsplat.kernels.portable import in_one_lane
@@ -42,6 +43,26 @@ def test_each_layer_of_anchors_covers_the_surface_by_itself(ring, photograph, de
     assert np.bincount(layers) == pytest.approx(len(layers) / LAYERS, rel=0.1)
     assert np.mean(layers[KDTree(points).query(points, 5)[1][:, 1:]] == layers[:, None]) < 0.02
     assert np.quantile(KDTree(points[layers == 0]).query(points)[0], 0.95) < 2.6 * anchors.spacing
+
+
+def lattices(atlas, budget, side):
+    return (cast_anchors(atlas, ball_field(atlas.rgba.device), int(share * budget), side) for share in (COARSE, FINE))
+
+
+def test_the_fine_lattice_goes_where_the_colours_have_detail(ring, photograph, device):
+    coarse, fine = lattices(Atlas.of(photograph(ring(), [BALL])).to(device), 8000, side=1.29)
+    speckles = torch.rand(len(coarse.points), 3, generator=torch.Generator().manual_seed(0)).to(device)
+    plain, detailed = graded(coarse, speckles * (coarse.points[:, 2:] > 40), fine, 8000)
+    assert 7950 < len(plain.points) + len(detailed.points) <= 8000
+    assert detailed.spacing < plain.spacing and plain.points[:, 2].max() < 40 and detailed.points[:, 2].min() > 30
+    points = torch.cat([plain.points, detailed.points]).cpu().numpy() - 30
+    assert KDTree(points).query(Rotation.random(5000, rng=0).apply([0, 0, 20]))[0].max() < 1.2 * plain.spacing
+
+
+def test_grading_adds_nothing_to_one_colour_and_little_to_a_small_subject(ring, photograph, device):
+    coarse, fine = lattices(Atlas.of(photograph(ring(), [BALL])).to(device), 32_000, side=2.58)
+    assert [len(part.points) for part in graded(coarse, 0 * coarse.points, fine, 32_000)] == [len(coarse.points)]
+    assert 7000 < sum(len(part.points) for part in graded(coarse, coarse.points.sin(), fine, 32_000)) < 8500
 
 
 def test_rays_measure_the_solid_in_their_way(ring, photograph, device):

@@ -1,5 +1,6 @@
-"""What lets one CUDA graph take every step."""
+"""The order in which a step draws, and what lets one CUDA graph take every step."""
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -9,12 +10,27 @@ from pointsplat.pipeline import Pipeline
 from pointsplat.quality import Quality
 from pointsplat.refinement import replay
 from pointsplat.refinement.targets import Target
+from pointsplat.render import render
+from pointsplat.splats.gaussians import SH_DC, Gaussians
 
 BALLS = [(0, 0, 0.9, 0.35), (0.3, 0.1, 1.3, 0.2)]
+UP = np.array([0, 0, 1.0])
+
+
+def test_leaning_changes_the_order_of_splats_but_not_their_footprints(ring, photograph):
+    target = Target.of(photograph(ring(), BALLS)[1], UP)
+    right, _, forward = target.camera.to_world[:3, :3].T
+    means = np.array(BALLS[0][:3]) + np.outer([-0.05, 0.05], right) + np.outer([0, 0.02], forward)
+    red_and_blue = np.array([[[1, -1, -1]], [[-1, -1, 1]]]) / (2 * SH_DC)
+    pair = Gaussians(means, np.full((2, 3), 0.08), np.eye(4)[[0, 0]], np.full(2, 0.9), red_and_blue).map(torch.tensor)
+    plain, left_first, right_first = (render(target.reordered(pair, lean), target.camera) for lean in (0, 0.4, -0.4))
+    assert (left_first - plain).abs().max() < 1e-3
+    assert (right_first - plain)[..., 3].abs().max() < 1e-3
+    assert (right_first - plain)[..., 2].max() > 0.3
 
 
 def test_targets_padded_to_one_shape_keep_their_losses(ring, photograph):
-    targets = [Target.of(view) for view in photograph(ring(4), BALLS)]
+    targets = [Target.of(view, UP) for view in photograph(ring(4), BALLS)]
     padded, random = Target.alike(targets), torch.Generator().manual_seed(0)
     assert len({len(target.pixels) for target in targets}) > 1 == len({len(target.pixels) for target in padded})
     for target, alike in zip(targets, padded, strict=True):

@@ -51,6 +51,12 @@ class Anchors:
         column, row = self.sites.gather(1, torch.cat([across + 1, across + 2], 1) % 3).unbind(1)
         return (column + ROW_SHIFT * row) % LAYERS
 
+    def where(self, kept: Tensor) -> "Anchors":  # kept [N], bool
+        rows = kept.nonzero()[:, 0]
+        tables = self.sites, self.points, self.normals, *vars(self.sightings).values()
+        sites, points, normals, *sightings = (table.index_select(0, rows) for table in tables)
+        return Anchors(self.field, self.spacing, sites, points, normals, Sightings(*sightings))
+
 
 def cast_anchors(atlas: Atlas, field: Field, budget: int, side: float | None = None) -> Anchors:
     """At most `budget` anchors. They start from a lattice, not from pixels, so that soles and crowns get theirs.
@@ -72,9 +78,7 @@ def cast_anchors(atlas: Atlas, field: Field, budget: int, side: float | None = N
     reached = sightings.rays[:, 0, SOLID] < 1
     hidden = (~reached).nonzero()[:, 0]
     reached[hidden] = in_the_open(field, points[hidden], normals[hidden])
-    kept = reached.nonzero()[:, 0]
-    sightings = Sightings(*(values.index_select(0, kept) for values in vars(sightings).values()))
-    return Anchors(field, spacing, sites[kept] + wrap, points[kept], normals[kept], sightings)
+    return Anchors(field, spacing, sites + wrap, points, normals, sightings).where(reached)
 
 
 def least_side(atlas: Atlas) -> float:

@@ -15,7 +15,7 @@ from pointsplat.network.transformer import TransformerConfig
 from pointsplat.splats.atomic import write_atomically
 
 PACKAGE = Path(__file__).parents[1]
-METHOD = b"3"  # raise it when the same weights would give other frames, so that no take mixes the two
+METHOD = b"4"  # raise it when the same weights would give other frames, so that no take mixes the two
 # The wheel holds the folder that a checkout keeps at its top.
 SHIPPED = (PACKAGE if (PACKAGE / "models").is_dir() else PACKAGE.parents[1]) / "models" / "pointsplat.safetensors"
 

@@ -10,8 +10,8 @@ TIE = 0.01  # the share of each change that a full step takes back: a few camera
 class Adam:
     """For one tensor of changes, which it keeps near zero. Gradients below `faint` take less than a full step."""
 
-    def __init__(self, changes: Tensor, rate: float, faint: float) -> None:
-        self.changes, self.rate, self.faint = changes, rate, faint
+    def __init__(self, changes: Tensor, rate: float, faint: float, momentum: float = 0.9) -> None:
+        self.changes, self.rate, self.faint, self.momentum = changes, rate, faint, momentum
         self.mean, self.square = torch.zeros_like(changes), torch.zeros_like(changes)
         self.count = changes.new_zeros(())
 
@@ -27,7 +27,7 @@ class Adam:
             [self.count],
             fused=True,
             amsgrad=False,
-            beta1=0.9,
+            beta1=self.momentum,
             beta2=0.99,
             lr=self.rate * share,
             weight_decay=TIE / self.rate,

@@ -1,6 +1,6 @@
 """Gradient descent on the input views, one view a step."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 
@@ -11,26 +11,28 @@ from torch import Tensor
 from pointsplat.refinement.adam import Adam
 from pointsplat.refinement.cameras import CameraErrors
 from pointsplat.refinement.fit import Fit
-from pointsplat.refinement.replay import Draw, take_steps
+from pointsplat.refinement.replay import Draw, Schedule, take_steps
 from pointsplat.refinement.targets import Target
 from pointsplat.render import render
 from pointsplat.splats.constants import Correction
 from pointsplat.splats.gaussians import Gaussians
 
 RATES = {
-    "lifts": 0.1,
-    "means": 0.03,
+    "lifts": 0.066,
+    "means": 0.06,
     "scales": 0.09,
     "rotations": 0.012,
     "opacities": 0.4,
     "sh": 0.008,
     "sheen": 0.005,
 }
-PACED_STEPS = 128  # that the rates suit
+PACED_STEPS = 192  # that the rates suit
+MOMENTUM = 0.5  # with more, Gaussians swing about their places
+LEAN = 0.4  # radians, at most, from a view to the one in whose order it is drawn
 FAINT = 0.01  # the gradient of a Gaussian that is barely seen
 FAINT_POSE = 1.8  # per root of its pixels, that of a camera that is barely off; a good calibration is left alone
 POSE_RATE, GAIN_RATE = 0.3, 0.002
-SETTLING = 0.2  # of the steps
+SETTLING = 0.125  # of the steps
 FAINTEST_KEPT = 0.02  # opacity
 VISITS, MOST_STEPS = 8, 300  # of each camera, and in all, to find the cameras' corrections
 
@@ -47,8 +49,8 @@ def refine(
     fit, schedule = Fit(start, spacing, degree), _schedule(len(targets), steps, report)
     optimisers = _optimisers(fit, calm=min(PACED_STEPS / steps, 1) ** 0.5)
 
-    def step(chosen: Sequence[Adam], target: Target, draw: Draw, share: Tensor | float) -> None:
-        _step(chosen, target.loss(draw(fit.gaussians())), share)
+    def step(chosen: Sequence[Adam], target: Target, draw: Draw, share: Tensor | float, lean: Tensor | float) -> None:
+        _step(chosen, target.loss(draw(target.reordered(fit.gaussians(), lean))), share)
 
     # At first only the smooth field moves the outline. Single Gaussians would reach for each mask, and grow fur.
     smooth = [optimisers[name] for name in ("lifts", "sh")]
@@ -73,7 +75,7 @@ def find_corrections(
         Adam(errors.poses, POSE_RATE, faint),
         Adam(errors.gains, GAIN_RATE, FAINT),
     ]
-    for camera, share in _schedule(len(targets), min(VISITS * len(targets), MOST_STEPS), report):
+    for camera, share, _ in _schedule(len(targets), min(VISITS * len(targets), MOST_STEPS), report):
         picture = render(errors.as_seen(fit.gaussians(), camera), cameras[camera])
         _step(optimisers, targets[camera].loss(picture, errors.gain(camera)), share)
     return {target.camera.name: errors.correction(index, target.gain) for index, target in enumerate(targets)}
@@ -82,16 +84,16 @@ def find_corrections(
 def _optimisers(fit: Fit, calm: float = 1.0) -> dict[str, Adam]:
     """`calm` slows the changes to single Gaussians' shapes, with which a long run would memorise the views."""
     rates = RATES | {name: calm * RATES[name] for name in ("means", "scales", "rotations", "opacities")}
-    return {name: Adam(changes, rates[name], FAINT) for name, changes in fit.named_parameters() if changes.numel()}
+    changes = {name: values for name, values in fit.named_parameters() if values.numel()}
+    return {name: Adam(values, rates[name], FAINT, MOMENTUM) for name, values in changes.items()}
 
 
-def _schedule(views: int, steps: int, report: Callable[[float], None]) -> Iterator[tuple[int, float]]:
-    """Each step's view, and the share of a full step to take."""
+def _schedule(views: int, steps: int, report: Callable[[float], None]) -> Schedule:
     random = np.random.default_rng(0)
     order = np.concatenate([random.permutation(views) for _ in range(steps // views + 1)])
     for step, view in enumerate(order[:steps].tolist()):
         report(step / steps)
-        yield view, 1 - 0.95 * step / steps
+        yield view, 1 - 0.95 * step / steps, random.uniform(-LEAN, LEAN)
 
 
 def _step(optimisers: Sequence[Adam], loss: Tensor, share: Tensor | float) -> None:

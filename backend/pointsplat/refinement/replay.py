@@ -13,9 +13,9 @@ from pointsplat.refinement.targets import Target
 from pointsplat.render import cuda, render
 from pointsplat.splats.gaussians import Gaussians
 
-type Schedule = Iterable[tuple[int, float]]  # each step's target, and its share of a full step
+type Schedule = Iterable[tuple[int, float, float]]  # each step's target, its share of a full step, and its lean
 type Draw = Callable[[Gaussians[Tensor]], Tensor]
-type Step = Callable[[Target, Draw, Tensor | float], None]
+type Step = Callable[[Target, Draw, Tensor | float, Tensor | float], None]
 
 HEADROOM = 2.0  # times the entries that the tiles' lists need, as splats grow
 CROWDED = 0.75  # of the room; the graph is then recorded again
@@ -28,8 +28,8 @@ def take_steps(step: Step, targets: Sequence[Target], schedule: Schedule, start:
         with torch.cuda.device(targets[0].pixels.device):
             _replay(step, targets, schedule, start)
     else:
-        for view, share in schedule:
-            step(targets[view], partial(render, camera=targets[view].camera), share)
+        for view, share, lean in schedule:
+            step(targets[view], partial(render, camera=targets[view].camera), share, lean)
 
 
 def _replay(step: Step, targets: Sequence[Target], schedule: Schedule, start: Gaussians[Tensor]) -> None:
@@ -37,22 +37,23 @@ def _replay(step: Step, targets: Sequence[Target], schedule: Schedule, start: Ga
     viewpoints = cuda.Viewpoint.of([target.camera for target in targets], device)
     target, viewpoint = targets[0].map(Tensor.clone), replace(viewpoints[0], numbers=viewpoints[0].numbers.clone())
     needed = torch.stack([cuda.render(start, each, classic=False, room=1)[1] for each in viewpoints]).amax()
-    share, room = torch.zeros((), device=device), 0
+    share, lean, room = torch.zeros((), device=device), torch.zeros((), device=device), 0
 
     def draw(gaussians: Gaussians[Tensor]) -> Tensor:
         picture, entries = cuda.render(gaussians, viewpoint, classic=False, room=room)
         needed.clamp_(min=entries)
         return picture
 
-    graph, work = None, partial(step, target, draw, share)
+    graph, work = None, partial(step, target, draw, share, lean)
     for steps in batched(schedule, REPLAYS_AT_ONCE):  # noqa: B911
         if (entries := int(needed)) >= CROWDED * room:
             graph, room = None, int(HEADROOM * entries) + 1
-        for view, its_share in steps:
+        for view, its_share, its_lean in steps:
             sources = *targets[view].tensors, viewpoints[view].numbers
             for slot, source in zip((*target.tensors, viewpoint.numbers), sources, strict=True):
                 slot.copy_(source)
             share.fill_(its_share)
+            lean.fill_(its_lean)
             if graph is None:
                 graph = record(work, device)
             graph.replay()

@@ -10,15 +10,17 @@ from scipy.special import expit
 from torch import Tensor
 
 from pointsplat.capture.camera import Camera
+from pointsplat.capture.layout import Vector
 from pointsplat.footage.outline import outline_distances
 from pointsplat.footage.view import View
 from pointsplat.render import to_srgb
+from pointsplat.splats.gaussians import Gaussians
 
 DISPUTED = 3.0  # pixels outside a mask; further out, the mask is likelier to be wrong than the surface
 EXACT = 0.45  # pixels from the render's outline, on average, within which a mask is believed
 FRINGE = 1.0  # pixels inside a mask, whose colour may be the background's
 COLOUR_KNEE = 0.008  # errors below this count squared, and those above it linearly
-COLOUR_WEIGHT = 3.0  # against the mask
+COLOUR_WEIGHT = 4.0  # against the mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,8 @@ class Target:
     """The M pixels on the subject or just around it."""
 
     camera: Camera
+    eye: Tensor  # [3], the camera's position
+    across: Tensor  # [3], level and square to its axis
     gain: Tensor  # [3], which `rgb` has had
     pixels: Tensor  # [M], into the camera's H * W
     rgb: Tensor  # [M, 3]
@@ -35,14 +39,25 @@ class Target:
     perimeter: Tensor  # of the mask, in pixels
 
     @staticmethod
-    def of(view: View) -> "Target":
+    def of(view: View, up: Vector) -> "Target":
         crop = view.cropped(*view.subject_box(int(DISPUTED) + 1))
         outline = outline_distances(crop.mask)
         near = outline < DISPUTED
         rgb, mask = crop.image[near] / np.float32(255), crop.mask[near, None] / np.float32(255)
         purity = mask * expit(-2 * (outline[near, None] + FRINGE))
         perimeter = np.float32(np.count_nonzero(np.abs(outline) < 1) / 2)
-        arrays = np.ones(3, np.float32), np.flatnonzero(near), rgb, mask, purity, np.ones_like(mask), perimeter
+        eye, across = np.array([crop.camera.position, np.cross(crop.camera.to_world[:3, 2], up)], np.float32)
+        arrays = (
+            eye,
+            across,
+            np.ones(3, np.float32),
+            np.flatnonzero(near),
+            rgb,
+            mask,
+            purity,
+            np.ones_like(mask),
+            perimeter,
+        )
         return Target(crop.camera, *map(torch.as_tensor, arrays))
 
     @staticmethod
@@ -59,7 +74,7 @@ class Target:
         tables = self.rgb, self.mask, self.purity, self.counted
         rgb, mask, purity, counted = (F.pad(table, (0, 0, 0, extra)) for table in tables)
         camera = self.camera.cropped(0, 0, width, height)
-        return Target(camera, self.gain, pixels, rgb, mask, purity, counted, self.perimeter)
+        return replace(self, camera=camera, pixels=pixels, rgb=rgb, mask=mask, purity=purity, counted=counted)
 
     @property
     def tensors(self) -> list[Tensor]:
@@ -80,6 +95,18 @@ class Target:
         alpha = picture.view(-1, 4)[self.pixels, 3:]
         misfit = (alpha - self.mask).abs().sum() / self.perimeter.clamp(min=1)
         return replace(self, mask=torch.lerp(alpha, self.mask, (EXACT / misfit).clamp(max=1) ** 2))
+
+    def reordered(self, gaussians: Gaussians[Tensor], lean: Tensor | float) -> Gaussians[Tensor]:
+        """The same footprints in this view, but in the order of a camera about `lean` radians further round.
+
+        Splats blend in the order of their centres' depths, so colours fitted to one order are noisy in the next.
+        """
+        rays = gaussians.means - self.eye
+        with torch.no_grad():
+            x, y, z = rays.unbind(1)
+            right = lean * self.across
+            growth = ((x * right[0] + y * right[1] + z * right[2]) * (x * x + y * y + z * z).rsqrt()).exp()[:, None]
+        return replace(gaussians, means=torch.addcmul(self.eye, rays, growth), scales=gaussians.scales * growth)
 
     def loss(self, picture: Tensor, gain: Tensor | float = 1.0) -> Tensor:
         """For a render [H, W, 4], and a further gain [3] on the photo."""
