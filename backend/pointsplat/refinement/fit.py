@@ -42,9 +42,9 @@ class Fit(nn.Module):
     def gaussians(self) -> Gaussians[Tensor]:
         lifts = (self.lifts.expand(8, -1).gather(1, self.nodes) * self.shares).sum(0)  # a row for each thread
         return Gaussians(
-            self.start.means + torch.addcmul((self.means * self.moves).sum(0), lifts, self.normals).T,
+            self.start.means + _rows(torch.addcmul((self.means * self.moves).sum(0), lifts, self.normals)),
             self.start.scales * self.scales.exp(),
-            self.start.rotations + (self.rotations * self.turns).sum(0).T,
+            self.start.rotations + _rows((self.rotations * self.turns).sum(0)),
             MAX_OPACITY * torch.sigmoid(self.logits + self.opacities),
             torch.cat([self.start.sh + self.sh, self.sheen], 1) if self.sheen.numel() else self.start.sh + self.sh,
         )
@@ -53,6 +53,11 @@ class Fit(nn.Module):
     def result(self) -> Gaussians[Tensor]:
         found = self.gaussians()
         return replace(found, rotations=F.normalize(found.rotations, dim=1), velocities=self.start.velocities)
+
+
+def _rows(columns: Tensor) -> Tensor:
+    """[C, N] as [N, C]. With `.T`, the gradient would come back strided, which slows its products."""
+    return torch.stack(columns.unbind(), 1)
 
 
 def _lattice(points: Tensor) -> tuple[Tensor, Tensor]:

@@ -47,7 +47,7 @@ def refine(
 ) -> Gaussians[Tensor]:
     """`spacing` is the usual distance between the Gaussians, and `degree` that of the harmonics to fit."""
     fit, schedule = Fit(start, spacing, degree), _schedule(len(targets), steps, report)
-    optimisers = _optimisers(fit, calm=min(PACED_STEPS / steps, 1) ** 0.5)
+    optimisers = _optimisers(fit, calm=min(PACED_STEPS / steps, 1) ** 1.5)
 
     def step(chosen: Sequence[Adam], target: Target, draw: Draw, share: Tensor | float, lean: Tensor | float) -> None:
         _step(chosen, target.loss(draw(target.reordered(fit.gaussians(), lean))), share)

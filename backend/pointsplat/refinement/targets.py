@@ -101,12 +101,11 @@ class Target:
 
         Splats blend in the order of their centres' depths, so colours fitted to one order are noisy in the next.
         """
-        rays = gaussians.means - self.eye
         with torch.no_grad():
-            x, y, z = rays.unbind(1)
-            right = lean * self.across
-            growth = ((x * right[0] + y * right[1] + z * right[2]) * (x * x + y * y + z * z).rsqrt()).exp()[:, None]
-        return replace(gaussians, means=torch.addcmul(self.eye, rays, growth), scales=gaussians.scales * growth)
+            rays = gaussians.means.T.contiguous() - self.eye[:, None]
+            growth = ((rays * (lean * self.across)[:, None]).sum(0) * rays.square().sum(0).rsqrt()).exp()
+            moves, growth = torch.stack((rays * (growth - 1)).unbind(), 1), torch.stack([growth] * 3, 1)
+        return replace(gaussians, means=gaussians.means + moves, scales=gaussians.scales * growth)
 
     def loss(self, picture: Tensor, gain: Tensor | float = 1.0) -> Tensor:
         """For a render [H, W, 4], and a further gain [3] on the photo."""
