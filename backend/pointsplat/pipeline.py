@@ -151,7 +151,8 @@ class Pipeline:
             gaussians = self._predict(frame, pixels, anchors, colouring)
         else:
             parts = graded(anchors, colouring.colours, fine, budget)
-            gaussians = _joined([self._predict(frame, pixels, p, colour(atlas, p, colouring.gains)) for p in parts])
+            painted = [self._predict(frame, pixels, part, colour(atlas, part, colouring.gains)) for part in parts]
+            gaussians = Gaussians.joined(painted, torch.cat)
         return Sketch(gaussians, anchors, list(map(Target.exposed, frame.targets, colouring.gains)))
 
     def _tighten(self, atlas: Atlas, pixels: Pixels, hull: Field) -> Field:
@@ -165,10 +166,6 @@ class Pipeline:
         else:
             gaussians = self.model.painter(self.model.painter.prepare(frame.atlas, pixels, anchors, colouring))
         return replace(gaussians, velocities=frame.flows and velocities(anchors, colouring.trust[:, :-1], frame.flows))
-
-
-def _joined(parts: Sequence[Gaussians[Tensor]]) -> Gaussians[Tensor]:
-    return Gaussians(**{name: torch.cat([part.arrays[name] for part in parts]) for name in parts[0].arrays})
 
 
 def _gains(atlas: Atlas, constants: Constants | None) -> Tensor | None:

@@ -9,6 +9,7 @@ from pointsplat.evaluation.scores import compare, mean_scores
 from pointsplat.pipeline import Pipeline
 from pointsplat.quality import Quality
 from pointsplat.refinement import replay
+from pointsplat.refinement.fit import Fit
 from pointsplat.refinement.targets import Target
 from pointsplat.render import render
 from pointsplat.splats.gaussians import SH_DC, Gaussians
@@ -23,10 +24,27 @@ def test_leaning_changes_the_order_of_splats_but_not_their_footprints(ring, phot
     means = np.array(BALLS[0][:3]) + np.outer([-0.05, 0.05], right) + np.outer([0, 0.02], forward)
     red_and_blue = np.array([[[1, -1, -1]], [[-1, -1, 1]]]) / (2 * SH_DC)
     pair = Gaussians(means, np.full((2, 3), 0.08), np.eye(4)[[0, 0]], np.full(2, 0.9), red_and_blue).map(torch.tensor)
-    plain, left_first, right_first = (render(target.reordered(pair, lean), target.camera) for lean in (0, 0.4, -0.4))
+    plain, left_first, right_first = (render(pair, target.camera, lean=by * target.across) for by in (0, 0.4, -0.4))
     assert (left_first - plain).abs().max() < 1e-3
     assert (right_first - plain)[..., 3].abs().max() < 1e-3
     assert (right_first - plain)[..., 2].max() > 0.3
+
+
+@pytest.mark.parametrize("name", ["lifts", "means", "rotations"])
+def test_the_fits_gradients_tell_what_a_change_does(name):
+    random = torch.Generator().manual_seed(0)
+    start = Gaussians(*(torch.rand(20, *shape, generator=random) for shape in [(3,), (3,), (4,), (), (1, 3)]))
+    fit, weights = Fit(start, 0.1, 0), torch.randn(20, 7, generator=random)
+
+    def loss():
+        gaussians = fit.gaussians()
+        return (torch.cat([gaussians.means, gaussians.rotations], 1) * weights).sum()
+
+    changes, before = fit.get_parameter(name), loss()
+    (gradient,) = torch.autograd.grad(before, changes)
+    with torch.no_grad():
+        changes.normal_(generator=random)
+        assert float(loss() - before) == pytest.approx(float((gradient * changes).sum()), rel=1e-3)
 
 
 def test_targets_padded_to_one_shape_keep_their_losses(ring, photograph):

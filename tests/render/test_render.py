@@ -40,13 +40,14 @@ def rotation_matrices(quaternions):  # [N, 4] -> [N, 3, 3]
     return torch.eye(3) + 2 * w[..., None] * skew + 2 * skew @ skew
 
 
-def plain_render(gaussians, camera, classic=False):
+def plain_render(gaussians, camera, classic=False, lean=(0, 0, 0)):
     """Every splat at every pixel, in float64."""
     gaussians = gaussians.map(torch.Tensor.double)
     to_camera = torch.tensor(camera.from_world[:3, :3])
     rays = gaussians.means - torch.tensor(camera.position)
     depth = rays.detach() @ to_camera[2]
-    order = depth.argsort()[(depth <= 0).sum() :]
+    order = (depth + rays.detach() @ torch.tensor(lean).double()).argsort()
+    order = order[depth[order] > 0]
     gaussians, rays = gaussians.map(lambda field: field[order]), rays[order]
 
     xy, z = (rays @ to_camera.T).split([2, 1], dim=1)
@@ -130,6 +131,14 @@ def test_values_and_gradients_match_plain_torch(scene, classic, device):
     assert (picture - expected).norm() < tolerance / 10 * expected.norm()
     for name, gradient in expected_gradients.items():
         assert (gradients[name] - gradient).norm() < tolerance * gradient.norm(), name
+
+
+def test_a_lean_changes_the_order(device):
+    gaussians, lean = cloud(size=0.1), (0.3, 0.3, 0.0)
+    expected = plain_render(gaussians, CAMERA, lean=lean)
+    picture = render(gaussians.map(lambda field: field.to(device)), CAMERA, lean=torch.tensor(lean, device=device))
+    assert (picture.cpu() - expected).abs().max() < 1e-2
+    assert (plain_render(gaussians, CAMERA) - expected).abs().max() > 0.1
 
 
 def test_a_crop_is_a_part_of_the_whole_picture(device):

@@ -119,8 +119,7 @@ def _staged(delivery: Delivery, sources: _Sources) -> Iterator[tuple[int, Gaussi
 def _merged(parts: Sequence[Gaussians[np.ndarray]]) -> Gaussians[np.ndarray]:
     """Without velocities, which no longer fit once the timing or the transform has changed."""
     degree = max(part.degree for part in parts)
-    arrays = [replace(part.of_degree(degree), velocities=None).arrays.values() for part in parts]
-    return Gaussians(*map(np.concatenate, zip(*arrays, strict=True)))
+    return Gaussians.joined([replace(part.of_degree(degree), velocities=None) for part in parts], np.concatenate)
 
 
 def _reported(

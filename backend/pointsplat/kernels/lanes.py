@@ -159,8 +159,8 @@ def _gather(_: Codegen, volume: Codegen, i: Codegen, j: Codegen, k: Codegen, wan
 
 gather: Callable[..., Lanes] = _gather  # a contiguous volume[i, j, k] in the lanes that are wanted, and zero elsewhere
 
-# These reach array[row, column, :] in three dimensions and array[row : row + WIDTH, column] in two.
-# Lanes past the last row repeat it, so no loop needs a tail.
+# In three dimensions, these reach the WIDTH numbers that start at array[row, column, 0]. In two, they reach
+# array[row : row + WIDTH, column], and lanes past the last row repeat it, so no loop needs a tail.
 load: Callable[..., Lanes] = _load
 store: Callable[..., None] = _store
 

@@ -1,6 +1,7 @@
 """What refinement may change. All of it starts at zero, and means no change there."""
 
 from dataclasses import replace
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -18,46 +19,68 @@ TURNS = (1.0, 1.0, 4.0)  # about them
 
 
 class Fit(nn.Module):
-    """Lengths are in spacings between Gaussians, so one set of learning rates suits every capture."""
+    """Lengths are in spacings between Gaussians, so one set of learning rates suits every capture.
+
+    Its tensors have the Gaussians along their last axis, where the CPU's products vectorise.
+    """
 
     def __init__(self, start: Gaussians[Tensor], spacing: float, degree: int) -> None:
         super().__init__()
-        self.start = start
+        self.start = start.map(lambda values: values.movedim(0, -1).contiguous())
         self.logits = torch.logit(start.opacities / MAX_OPACITY, eps=0.01)
         axes = torch.eye(3, device=start.means.device)
         own = rotations.rotate(start.rotations[None], axes[:, None]).mT.contiguous()
         turns = [rotations.compose(start.rotations, F.pad(axis, (1, 0)).expand_as(start.rotations)).T for axis in axes]
-        self.normals = spacing * own[2]  # [3, N]; with the Gaussians last, the CPU's products vectorise
         self.moves = spacing * own * like(own, MOVES)[:, None, None]  # [3, 3, N]
         self.turns = torch.stack(turns) * like(own, TURNS)[:, None, None]  # [3, 4, N]
+        self.upward = like(own, [[0], [0], [1 / MOVES[2]]])  # the moves that make up one spacing along the normal
         cells = start.means / (LIFT_CELL * spacing)
         self.nodes, self.shares = _lattice(cells - cells.amin(0).floor())
         # A smooth push along the normals lets what one camera sees move the surface that others will see.
         self.lifts = nn.Parameter(start.means.new_zeros(int(self.nodes.max()) + 1))
-        self.means, self.rotations = (nn.Parameter(own.new_zeros(3, 1, len(start.means))) for _ in range(2))
-        changes = start.map(lambda values: nn.Parameter(torch.zeros_like(values)))
-        self.scales, self.opacities, self.sh = changes.scales, changes.opacities, changes.sh
-        self.sheen = nn.Parameter(start.sh.new_zeros(len(start.sh), (degree + 1) ** 2 - 1, 3))  # view-dependent colour
+
+        def changes(*shape: int) -> nn.Parameter:
+            return nn.Parameter(own.new_zeros(*shape, len(start.means)))
+
+        self.means, self.scales, self.rotations, self.opacities = changes(3), changes(3), changes(3), changes()
+        self.sh, self.sheen = changes(*start.sh.shape[1:]), changes((degree + 1) ** 2 - 1, 3)  # sheen varies by view
 
     def gaussians(self) -> Gaussians[Tensor]:
         lifts = (self.lifts.expand(8, -1).gather(1, self.nodes) * self.shares).sum(0)  # a row for each thread
+        sh = self.start.sh + self.sh
         return Gaussians(
-            self.start.means + _rows(torch.addcmul((self.means * self.moves).sum(0), lifts, self.normals)),
+            _Along.apply(self.start.means, self.moves, torch.addcmul(self.means, self.upward, lifts)),
             self.start.scales * self.scales.exp(),
-            self.start.rotations + _rows((self.rotations * self.turns).sum(0)),
+            _Along.apply(self.start.rotations, self.turns, self.rotations),
             MAX_OPACITY * torch.sigmoid(self.logits + self.opacities),
-            torch.cat([self.start.sh + self.sh, self.sheen], 1) if self.sheen.numel() else self.start.sh + self.sh,
-        )
+            torch.cat([sh, self.sheen]) if self.sheen.numel() else sh,
+            self.start.velocities,
+        ).map(lambda values: values.movedim(-1, 0))
 
     @torch.no_grad()
     def result(self) -> Gaussians[Tensor]:
-        found = self.gaussians()
-        return replace(found, rotations=F.normalize(found.rotations, dim=1), velocities=self.start.velocities)
+        found = self.gaussians().map(Tensor.contiguous)
+        return replace(found, rotations=F.normalize(found.rotations, dim=1))
 
 
-def _rows(columns: Tensor) -> Tensor:
-    """[C, N] as [N, C]. With `.T`, the gradient would come back strided, which slows its products."""
-    return torch.stack(columns.unbind(), 1)
+class _Along(torch.autograd.Function):
+    """Moves `start` [C, N] by `amounts` [K, N] of `axes` [K, C, N], in half the time of a product and a sum."""
+
+    @staticmethod
+    def forward(ctx: Any, start: Tensor, axes: Tensor, amounts: Tensor) -> Tensor:  # noqa: ANN401
+        ctx.axes = axes
+        return _add_products(torch.addcmul(start, axes[0], amounts[0]), axes[1:], amounts[1:])
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, None, Tensor]:  # noqa: ANN401
+        axes = ctx.axes.transpose(0, 1)
+        return None, None, _add_products(axes[0] * gradient[0], axes[1:], gradient[1:])
+
+
+def _add_products(total: Tensor, axes: Tensor, amounts: Tensor) -> Tensor:
+    for axis, amount in zip(axes, amounts, strict=True):
+        total.addcmul_(axis, amount)
+    return total
 
 
 def _lattice(points: Tensor) -> tuple[Tensor, Tensor]:

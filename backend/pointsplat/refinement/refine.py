@@ -28,6 +28,7 @@ RATES = {
 }
 PACED_STEPS = 192  # that the rates suit
 MOMENTUM = 0.5  # with more, Gaussians swing about their places
+# Splats blend in the order of their centres' depths, so colours fitted to one order are noisy in the next.
 LEAN = 0.4  # radians, at most, from a view to the one in whose order it is drawn
 FAINT = 0.01  # the gradient of a Gaussian that is barely seen
 FAINT_POSE = 1.8  # per root of its pixels, that of a camera that is barely off; a good calibration is left alone
@@ -50,7 +51,7 @@ def refine(
     optimisers = _optimisers(fit, calm=min(PACED_STEPS / steps, 1) ** 1.5)
 
     def step(chosen: Sequence[Adam], target: Target, draw: Draw, share: Tensor | float, lean: Tensor | float) -> None:
-        _step(chosen, target.loss(draw(target.reordered(fit.gaussians(), lean))), share)
+        _step(chosen, target.loss(draw(fit.gaussians(), lean=lean * target.across)), share)
 
     # At first only the smooth field moves the outline. Single Gaussians would reach for each mask, and grow fur.
     smooth = [optimisers[name] for name in ("lifts", "sh")]
@@ -77,7 +78,7 @@ def find_corrections(
     ]
     for camera, share, _ in _schedule(len(targets), min(VISITS * len(targets), MOST_STEPS), report):
         picture = render(errors.as_seen(fit.gaussians(), camera), cameras[camera])
-        _step(optimisers, targets[camera].loss(picture, errors.gain(camera)), share)
+        _step(optimisers, targets[camera].exposed(errors.gain(camera)).loss(picture), share)
     return {target.camera.name: errors.correction(index, target.gain) for index, target in enumerate(targets)}
 
 

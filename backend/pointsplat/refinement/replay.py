@@ -14,7 +14,7 @@ from pointsplat.render import cuda, render
 from pointsplat.splats.gaussians import Gaussians
 
 type Schedule = Iterable[tuple[int, float, float]]  # each step's target, its share of a full step, and its lean
-type Draw = Callable[[Gaussians[Tensor]], Tensor]
+type Draw = Callable[..., Tensor]  # `render`, with its camera given
 type Step = Callable[[Target, Draw, Tensor | float, Tensor | float], None]
 
 HEADROOM = 2.0  # times the entries that the tiles' lists need, as splats grow
@@ -39,8 +39,8 @@ def _replay(step: Step, targets: Sequence[Target], schedule: Schedule, start: Ga
     needed = torch.stack([cuda.render(start, each, classic=False, room=1)[1] for each in viewpoints]).amax()
     share, lean, room = torch.zeros((), device=device), torch.zeros((), device=device), 0
 
-    def draw(gaussians: Gaussians[Tensor]) -> Tensor:
-        picture, entries = cuda.render(gaussians, viewpoint, classic=False, room=room)
+    def draw(gaussians: Gaussians[Tensor], lean: Tensor) -> Tensor:
+        picture, entries = cuda.render(gaussians, viewpoint, classic=False, lean=lean, room=room)
         needed.clamp_(min=entries)
         return picture
 

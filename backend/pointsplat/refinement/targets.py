@@ -14,11 +14,11 @@ from pointsplat.capture.layout import Vector
 from pointsplat.footage.outline import outline_distances
 from pointsplat.footage.view import View
 from pointsplat.render import to_srgb
-from pointsplat.splats.gaussians import Gaussians
 
 DISPUTED = 3.0  # pixels outside a mask; further out, the mask is likelier to be wrong than the surface
 EXACT = 0.45  # pixels from the render's outline, on average, within which a mask is believed
 FRINGE = 1.0  # pixels inside a mask, whose colour may be the background's
+FAINTEST = 0.02  # alpha that a colour is divided by
 COLOUR_KNEE = 0.008  # errors below this count squared, and those above it linearly
 COLOUR_WEIGHT = 4.0  # against the mask
 
@@ -28,14 +28,13 @@ class Target:
     """The M pixels on the subject or just around it."""
 
     camera: Camera
-    eye: Tensor  # [3], the camera's position
     across: Tensor  # [3], level and square to its axis
     gain: Tensor  # [3], which `rgb` has had
     pixels: Tensor  # [M], into the camera's H * W
-    rgb: Tensor  # [M, 3]
-    mask: Tensor  # [M, 1]
-    purity: Tensor  # [M, 1], how far the colour is the subject's own
-    counted: Tensor  # [M, 1], 0 for padding and otherwise 1
+    rgb: Tensor  # [3, M]
+    mask: Tensor  # [M]
+    purity: Tensor  # [M], how far the colour is the subject's own
+    counted: Tensor  # [M], 0 for padding and otherwise 1
     perimeter: Tensor  # of the mask, in pixels
 
     @staticmethod
@@ -43,21 +42,11 @@ class Target:
         crop = view.cropped(*view.subject_box(int(DISPUTED) + 1))
         outline = outline_distances(crop.mask)
         near = outline < DISPUTED
-        rgb, mask = crop.image[near] / np.float32(255), crop.mask[near, None] / np.float32(255)
-        purity = mask * expit(-2 * (outline[near, None] + FRINGE))
+        rgb, mask = crop.image[near].T.copy() / np.float32(255), crop.mask[near] / np.float32(255)
+        purity = mask * expit(-2 * (outline[near] + FRINGE))
         perimeter = np.float32(np.count_nonzero(np.abs(outline) < 1) / 2)
-        eye, across = np.array([crop.camera.position, np.cross(crop.camera.to_world[:3, 2], up)], np.float32)
-        arrays = (
-            eye,
-            across,
-            np.ones(3, np.float32),
-            np.flatnonzero(near),
-            rgb,
-            mask,
-            purity,
-            np.ones_like(mask),
-            perimeter,
-        )
+        across = np.cross(crop.camera.to_world[:3, 2], up).astype(np.float32)
+        arrays = across, np.ones(3, np.float32), np.flatnonzero(near), rgb, mask, purity, np.ones_like(mask), perimeter
         return Target(crop.camera, *map(torch.as_tensor, arrays))
 
     @staticmethod
@@ -72,7 +61,7 @@ class Target:
         own = torch.add(self.pixels, self.pixels // old_width, alpha=width - old_width)
         pixels = torch.cat([own, torch.arange(extra, device=own.device)])  # apart, or gradients would queue
         tables = self.rgb, self.mask, self.purity, self.counted
-        rgb, mask, purity, counted = (F.pad(table, (0, 0, 0, extra)) for table in tables)
+        rgb, mask, purity, counted = (F.pad(table, (0, extra)) for table in tables)
         camera = self.camera.cropped(0, 0, width, height)
         return replace(self, camera=camera, pixels=pixels, rgb=rgb, mask=mask, purity=purity, counted=counted)
 
@@ -88,29 +77,19 @@ class Target:
 
     def exposed(self, gain: Tensor) -> "Target":
         """`gain` [3] brings the view to the rig's mean exposure."""
-        return replace(self, gain=self.gain * gain, rgb=self.rgb * gain)
+        return replace(self, gain=self.gain * gain, rgb=self.rgb * gain[:, None])
 
     def reconciled(self, picture: Tensor) -> "Target":
         """Moves the mask towards a render [H, W, 4] of the surface that suits all masks, if it lies far off."""
-        alpha = picture.view(-1, 4)[self.pixels, 3:]
+        alpha = picture.view(-1, 4)[self.pixels, 3]
         misfit = (alpha - self.mask).abs().sum() / self.perimeter.clamp(min=1)
         return replace(self, mask=torch.lerp(alpha, self.mask, (EXACT / misfit).clamp(max=1) ** 2))
 
-    def reordered(self, gaussians: Gaussians[Tensor], lean: Tensor | float) -> Gaussians[Tensor]:
-        """The same footprints in this view, but in the order of a camera about `lean` radians further round.
-
-        Splats blend in the order of their centres' depths, so colours fitted to one order are noisy in the next.
-        """
-        with torch.no_grad():
-            rays = gaussians.means.T.contiguous() - self.eye[:, None]
-            growth = ((rays * (lean * self.across)[:, None]).sum(0) * rays.square().sum(0).rsqrt()).exp()
-            moves, growth = torch.stack((rays * (growth - 1)).unbind(), 1), torch.stack([growth] * 3, 1)
-        return replace(gaussians, means=gaussians.means + moves, scales=gaussians.scales * growth)
-
-    def loss(self, picture: Tensor, gain: Tensor | float = 1.0) -> Tensor:
-        """For a render [H, W, 4], and a further gain [3] on the photo."""
-        colour, alpha = picture.view(-1, 4).index_select(0, self.pixels).split([3, 1], 1)
-        errors = to_srgb(colour / alpha.clamp(min=0.02)) - self.rgb * gain
-        distances = (errors.square().mean(1, keepdim=True) + COLOUR_KNEE**2).sqrt()
+    def loss(self, picture: Tensor) -> Tensor:
+        """For a render [H, W, 4]."""
+        layers = picture.view(-1, 4).T.gather(1, self.pixels.expand(4, -1))
+        colour, alpha = layers.split([3, 1])
+        errors = to_srgb(colour / F.threshold(alpha, FAINTEST, FAINTEST)) - self.rgb
+        distances = ((errors * errors).mean(0) + COLOUR_KNEE**2).sqrt()
         misfit = (alpha - self.mask).square() * self.counted
         return torch.addcmul(misfit, distances, self.purity * alpha.detach(), value=COLOUR_WEIGHT).sum()

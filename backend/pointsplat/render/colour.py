@@ -1,6 +1,7 @@
 """Between sRGB and linear light."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 KNEE, SLOPE, OFFSET, GAMMA = 0.04045, 12.92, 0.055, 2.4  # sRGB is a line below the knee, and a power above
@@ -12,9 +13,9 @@ def to_linear(srgb: Tensor) -> Tensor:  # [...]
 
 
 def to_srgb(linear: Tensor) -> Tensor:  # [...]
-    # Without the clamp, the unused branch's infinite slope at 0 would turn gradients into NaN.
-    curve = (1 + OFFSET) * torch.exp(linear.clamp_min(KNEE / SLOPE).log() / GAMMA) - OFFSET  # faster than **
-    return torch.where(linear < KNEE / SLOPE, linear * SLOPE, curve)
+    # On the CPU, `where`, `**` and the gradient of `clamp` are several times slower than these.
+    above = F.threshold(linear, KNEE / SLOPE, KNEE / SLOPE)
+    return torch.add((1 + OFFSET) * torch.exp(above.log() / GAMMA) - OFFSET, linear - above, alpha=SLOPE)
 
 
 def over(

@@ -56,7 +56,11 @@ def obstacle() -> str | None:
 
 
 def render(
-    gaussians: Gaussians[Tensor], viewpoint: Viewpoint, classic: bool, room: int | None = None
+    gaussians: Gaussians[Tensor],
+    viewpoint: Viewpoint,
+    classic: bool,
+    lean: Tensor | None = None,
+    room: int | None = None,
 ) -> tuple[Tensor, Tensor]:
     """The picture [H, W, 4], and the `room` for entries that it needs: see `list_by_tile`."""
     import gsplat
@@ -76,7 +80,10 @@ def render(
         calc_compensations=not classic,
         opacities=gaussians.opacities,
     )
-    listing = list_by_tile(centres.detach()[0], radii[0], depths.detach()[0], viewpoint.width, viewpoint.height, room)
+    depths = depths.detach()[0]
+    if lean is not None:
+        depths = depths + ((gaussians.means.detach() - position) * lean).sum(1)
+    listing = list_by_tile(centres.detach()[0], radii[0], depths, viewpoint.width, viewpoint.height, room)
     colours, opacities = _colours(gaussians, position)[None], gaussians.opacities[None]
     if not classic:
         colours, opacities = to_linear(colours), opacities * compensations

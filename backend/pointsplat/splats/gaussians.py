@@ -1,7 +1,7 @@
 """One frame of splats."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,12 @@ class Gaussians[Array]:
     opacities: Array  # [N], 0 to 1
     sh: Array  # [N, (degree + 1)², 3], in 3DGS order
     velocities: Array | None = None  # [N, 3], in units per second
+
+    @staticmethod
+    def joined[Other](
+        parts: "Sequence[Gaussians[Other]]", concatenate: Callable[[list[Other]], Other]
+    ) -> "Gaussians[Other]":
+        return Gaussians(**{name: concatenate([part.arrays[name] for part in parts]) for name in parts[0].arrays})
 
     @property
     def arrays(self) -> dict[str, Array]:

@@ -55,19 +55,19 @@ def _walk(footprints: Floats, columns: int, cursors: Ints, splats: Ints) -> None
 
 @inline
 def _sum_chunk(splats: Ints, runs: Ints, chunk: int, d_entries: Floats, d_footprints: Floats) -> None:
-    for splat in range(chunk * at.CHUNK, min((chunk + 1) * at.CHUNK, len(d_footprints))):
-        for column in range(at.GRADIENT_COLUMNS + 1):
-            d_footprints[splat, column] = 0
+    for column in range(at.GRADIENT_COLUMNS + 1):
+        for splat in range(chunk * at.CHUNK, min((chunk + 1) * at.CHUNK, d_footprints.shape[1])):
+            d_footprints[column, np.uint32(splat), 0] = 0
     for tile in range(len(runs)):
         for entry in range(runs[tile, chunk], runs[tile, chunk + 1]):
-            splat = splats[entry]
+            splat = np.uint32(splats[entry])
             for column in range(at.GRADIENT_COLUMNS):
-                d_footprints[splat, column] += d_entries[entry, column]
-            d_footprints[splat, at.GRADIENT_COLUMNS] = 1
+                d_footprints[column, splat, 0] += d_entries[entry, column]
+            d_footprints[at.GRADIENT_COLUMNS, splat, 0] = 1
 
 
 @kernel
 def sum_entries(splats: Ints, runs: Ints, d_entries: Floats, d_footprints: Floats) -> None:
-    """Fills `d_footprints` [N, GRADIENT_COLUMNS + 1]. The last column marks the splats that have entries."""
+    """Fills `d_footprints` [GRADIENT_COLUMNS + 1, N, 1]. The last row marks the splats that have entries."""
     for chunk in prange(runs.shape[1] - 1):
         _sum_chunk(splats, runs, chunk, d_entries, d_footprints)

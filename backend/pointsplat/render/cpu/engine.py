@@ -1,16 +1,17 @@
 """Runs the kernels as one autograd function."""
 
-import math
 from typing import Any
 
 import numba
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from pointsplat.capture.camera import Camera
 from pointsplat.kernels.jit import Floats, Ints
+from pointsplat.kernels.lanes import WIDTH
 from pointsplat.render.cpu.binning import Bins, bin_splats, sum_entries
 from pointsplat.render.cpu.compositing import CANVAS, Lists, composite, composite_backward
 from pointsplat.render.cpu.layout import FOOTPRINT_COLUMNS, GRADIENT_COLUMNS
@@ -21,9 +22,12 @@ from pointsplat.splats.gaussians import Gaussians
 type Context = Any  # torch's, with our own attributes
 
 
-def render(gaussians: Gaussians[Tensor], camera: Camera, classic: bool) -> Tensor:  # [H, W, 4]
+def render(gaussians: Gaussians[Tensor], camera: Camera, classic: bool, lean: Tensor | None) -> Tensor:  # [H, W, 4]
     fields = gaussians.means, gaussians.scales, gaussians.rotations, gaussians.opacities, gaussians.sh
-    return _Render.apply(camera, classic, *fields)
+    columns = [field.movedim(0, -1) for field in fields]
+    if (missing := WIDTH - len(gaussians.means)) > 0:  # the kernels need one whole batch, and cull these
+        columns = [F.pad(field, (0, missing)) for field in columns]
+    return _Render.apply(camera, pack_camera(camera, classic, (0, 0, 0) if lean is None else lean.tolist()), *columns)
 
 
 def thread_count() -> int:
@@ -33,9 +37,9 @@ def thread_count() -> int:
 
 class _Render(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Context, camera: Camera, classic: bool, *fields: Tensor) -> Tensor:
-        canvases, packed = _start_threads(), pack_camera(camera, classic)
-        footprints = np.empty((len(fields[0]), FOOTPRINT_COLUMNS), np.float32)
+    def forward(ctx: Context, camera: Camera, packed: Floats, *fields: Tensor) -> Tensor:  # fields [..., N]
+        canvases, fields = _start_threads(), tuple(field.contiguous() for field in fields)
+        footprints = np.empty((fields[0].shape[-1], FOOTPRINT_COLUMNS), np.float32)
         project(_tables(*fields), packed, footprints)
         bins = bin_splats(footprints, camera.width, camera.height)
         lists = Lists(footprints, bins.splats, np.empty_like(bins.splats), _jobs(bins))
@@ -53,7 +57,7 @@ class _Render(torch.autograd.Function):
         picture, *fields = ctx.saved_tensors
         d_entries = np.empty((len(bins.splats), GRADIENT_COLUMNS), np.float32)
         composite_backward(lists, _start_threads(), _array(picture), _array(d_picture), d_entries)
-        d_footprints = np.empty((len(lists.footprints), GRADIENT_COLUMNS + 1), np.float32)
+        d_footprints = np.empty((GRADIENT_COLUMNS + 1, len(lists.footprints), 1), np.float32)
         sum_entries(bins.splats, bins.runs, d_entries, d_footprints)
         d_fields = [field.new_empty(field.shape) for field in fields]
         project_backward(_tables(*fields), packed, d_footprints, _tables(*d_fields))
@@ -74,7 +78,7 @@ def _array(tensor: Tensor) -> Floats:
 
 
 def _tables(*fields: Tensor) -> Fields:
-    return tuple(_array(field).reshape(len(field), math.prod(field.shape[1:])) for field in fields)
+    return tuple(_array(field).reshape(-1, field.shape[-1], 1) for field in fields)
 
 
 def _jobs(bins: Bins) -> Ints:  # [J, 3]

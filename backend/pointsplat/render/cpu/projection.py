@@ -1,6 +1,7 @@
 """Gaussians to footprints, and back, sixteen at a time. `d_x` is the loss's gradient with respect to x."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,16 +26,16 @@ from pointsplat.render.cpu.vectors import (
     store_vector,
 )
 
-# Means [N, 3], scales [N, 3], rotations [N, 4], opacities [N, 1] and sh [N, K * 3], or their gradients.
+# Means, scales, rotations, opacities and sh, or their gradients. Each is [columns, N, 1], and N is WIDTH or more.
 type Fields = tuple[Floats, ...]
 
-_X, _Y, _Z, _POSITION, _SIZE, _BLENDING = range(6)
+_X, _Y, _Z, _ORDER, _POSITION, _SIZE, _BLENDING = range(7)
 
 
-def pack_camera(camera: Camera, classic: bool) -> Floats:  # [6, 3]
-    """The rows that take a ray to homogeneous pixels; the position; width, height and guard frame; the blending."""
+def pack_camera(camera: Camera, classic: bool, lean: Sequence[float]) -> Floats:  # [7, 3]
+    """The rows that take a ray to homogeneous pixels, the axis to sort along, the position, sizes and blending."""
     x, y, z = camera.from_world[:3, :3]
-    rows = camera.fx * x + camera.cx * z, camera.fy * y + camera.cy * z, z
+    rows = camera.fx * x + camera.cx * z, camera.fy * y + camera.cy * z, z, z + lean
     size, blending = (
         (camera.width, camera.height, guard_frame(camera)),
         (CLASSIC_FILTER if classic else FILTER, classic, 0),
@@ -72,7 +73,7 @@ class _Ellipse(NamedTuple):
 @inline
 def _pose(fields: Fields, first: int, camera: Floats) -> _Pose:
     ray = add(load_vector(fields[0], first, 0), constant(camera, _POSITION), full(-1))
-    w, xyz = load(fields[2], first, 0), load_vector(fields[2], first, 1)
+    w, xyz = load(fields[2], 0, first), load_vector(fields[2], first, 1)
     length = math.sqrt(w * w + dot(xyz, xyz))
     depth = dot(ray, constant(camera, _Z))
     return _Pose(ray, depth, load_vector(fields[1], first, 0), w / length, scaled(xyz, 1 / length), length)
@@ -111,7 +112,7 @@ def _project(fields: Fields, first: int, camera: Floats, footprints: Floats) -> 
     pose = _pose(fields, first, camera)
     x, y = _axis(pose, camera, _X), _axis(pose, camera, _Y)
     xx, xy, yy, det, minors = _ellipse(x.spread, y.spread, camera)
-    peak = load(fields[3], first, 0) * (full(1) if _is_classic(camera) else math.sqrt(dot(minors, minors) / det))
+    peak = load(fields[3], 0, first) * (full(1) if _is_classic(camera) else math.sqrt(dot(minors, minors) / det))
     reach = 2 * math.log(2) * log2(max(peak / MIN_ALPHA, 1))  # in variances, to where alpha is dropped
     left, right = _span(x.centre, math.sqrt(reach * xx), camera[_SIZE, 0])
     top, bottom = _span(y.centre, math.sqrt(reach * yy), camera[_SIZE, 1])
@@ -119,7 +120,8 @@ def _project(fields: Fields, first: int, camera: Floats, footprints: Floats) -> 
     seen = (pose.depth > NEAR) & (peak >= MIN_ALPHA) & (det < 1e30) & (left < right) & (top < bottom)
     shape = x.centre, y.centre, yy / det, 1 / yy, xy / yy, peak
     colour = shade(fields[4], first, pose.ray, _is_classic(camera))
-    for column, value in enumerate(shape + colour + (pose.depth, left, right, top, bottom)):
+    depth = max(dot(pose.ray, constant(camera, _ORDER)), 0)
+    for column, value in enumerate(shape + colour + (depth, left, right, top, bottom)):
         store(footprints, first, column, where(seen, value, 0))
 
 
@@ -127,7 +129,7 @@ def _project(fields: Fields, first: int, camera: Floats, footprints: Floats) -> 
 def _ellipse_backward(x: Vector, y: Vector, camera: Floats, d_footprints: Floats, first: int) -> tuple[Vector, Vector]:
     _, xy, yy, det, minors = _ellipse(x, y, camera)
     d_kx, d_ky, d_shear = load_vector(d_footprints, first, at.KX)
-    d_log_fading = full(0) if _is_classic(camera) else load(d_footprints, first, at.PEAK)
+    d_log_fading = full(0) if _is_classic(camera) else load(d_footprints, at.PEAK, first)
     d_det = (-0.5 * d_log_fading - d_kx * (yy / det)) / det
     d_xx, d_xy = camera[_BLENDING, 0] * d_det, d_shear / yy
     d_yy = d_xx + d_kx / det - (d_ky + d_shear * xy) / (yy * yy)
@@ -150,29 +152,31 @@ def _axis_backward(pose: _Pose, axis: _Axis, forward: Vector, d_centre: Lanes, d
 def _project_backward(fields: Fields, first: int, camera: Floats, d_footprints: Floats, d_fields: Fields) -> None:
     pose, forward = _pose(fields, first, camera), constant(camera, _Z)
     x, y = _axis(pose, camera, _X), _axis(pose, camera, _Y)
-    d_log_peak, d_colour = load(d_footprints, first, at.PEAK), load_vector(d_footprints, first, at.RED)
+    d_log_peak, d_colour = load(d_footprints, at.PEAK, first), load_vector(d_footprints, first, at.RED)
     d_x, d_y = _ellipse_backward(x.spread, y.spread, camera, d_footprints, first)
-    d_u, d_v = load(d_footprints, first, at.U), load(d_footprints, first, at.V)
+    d_u, d_v = load(d_footprints, at.U, first), load(d_footprints, at.V, first)
     by_x, by_y = _axis_backward(pose, x, forward, d_u, d_x), _axis_backward(pose, y, forward, d_v, d_y)
-    seen = load(d_footprints, first, at.GRADIENT_COLUMNS) > 0
+    seen = load(d_footprints, at.GRADIENT_COLUMNS, first) > 0
     d_ray = shade_backward(fields[4], first, pose.ray, _is_classic(camera), d_colour, seen, d_fields[4])
     d_turn = scaled(add(by_x[2], by_y[2]), 2 / pose.length)
     store_vector(d_fields[0], first, 0, add(add(by_x[0], by_y[0]), d_ray), seen)
     store_vector(d_fields[1], first, 0, add(by_x[1], by_y[1]), seen)
-    store(d_fields[2], first, 0, where(seen, 0 - dot(pose.xyz, d_turn), 0))
+    store(d_fields[2], 0, first, where(seen, 0 - dot(pose.xyz, d_turn), 0))
     store_vector(d_fields[2], first, 1, add(cross(pose.xyz, d_turn), d_turn, pose.w), seen)
-    store(d_fields[3], first, 0, where(seen, d_log_peak / load(fields[3], first, 0), 0))
+    store(d_fields[3], 0, first, where(seen, d_log_peak / load(fields[3], 0, first), 0))
 
 
 @kernel
 def project(fields: Fields, camera: Floats, footprints: Floats) -> None:
-    """Fills `footprints` [N, FOOTPRINT_COLUMNS]."""
-    for batch in prange((len(footprints) + WIDTH - 1) // WIDTH):
-        _project(fields, batch * WIDTH, camera, footprints)
+    """Fills `footprints` [N, FOOTPRINT_COLUMNS]. The last batch overlaps the one before, so that it is whole."""
+    count = len(footprints)
+    for batch in prange((count + WIDTH - 1) // WIDTH):
+        _project(fields, min(np.int64(batch) * WIDTH, count - WIDTH), camera, footprints)
 
 
 @kernel
 def project_backward(fields: Fields, camera: Floats, d_footprints: Floats, d_fields: Fields) -> None:
-    """Fills `d_fields` from `d_footprints` [N, GRADIENT_COLUMNS + 1], whose last column is 0 for culled splats."""
-    for batch in prange((len(d_footprints) + WIDTH - 1) // WIDTH):
-        _project_backward(fields, batch * WIDTH, camera, d_footprints, d_fields)
+    """Fills `d_fields` from `d_footprints` [GRADIENT_COLUMNS + 1, N, 1], whose last row is 0 for culled splats."""
+    count = d_footprints.shape[1]
+    for batch in prange((count + WIDTH - 1) // WIDTH):
+        _project_backward(fields, min(np.int64(batch) * WIDTH, count - WIDTH), camera, d_footprints, d_fields)

@@ -52,7 +52,7 @@ def _factors(column: int, direction: Vector) -> Vector:
 @inline
 def _srgb(sh: Floats, first: int, direction: Vector) -> Vector:
     colour = full(0.5), full(0.5), full(0.5)
-    for column in range(0, sh.shape[1], 3):
+    for column in range(0, len(sh), 3):
         a, b, c = _factors(column, direction)
         colour = add(colour, load_vector(sh, first, column), a * b * c)
     return colour
@@ -74,7 +74,7 @@ def _decode_slope(srgb: Lanes, classic: bool) -> Lanes:
 
 
 @inline
-def shade(sh: Floats, first: int, ray: Vector, classic: bool) -> Vector:  # sh [N, K * 3]
+def shade(sh: Floats, first: int, ray: Vector, classic: bool) -> Vector:  # sh [K * 3, N, 1]
     r, g, b = _srgb(sh, first, scaled(ray, 1 / math.sqrt(dot(ray, ray))))
     return _decode(r, classic), _decode(g, classic), _decode(b, classic)
 
@@ -83,13 +83,13 @@ def shade(sh: Floats, first: int, ray: Vector, classic: bool) -> Vector:  # sh [
 def shade_backward(
     sh: Floats, first: int, ray: Vector, classic: bool, d_colour: Vector, seen: Lanes, d_sh: Floats
 ) -> Vector:
-    """Fills `d_sh` [N, K * 3], and returns the ray's gradient."""
+    """Fills `d_sh` [K * 3, N, 1], and returns the ray's gradient."""
     nearness = 1 / math.sqrt(dot(ray, ray))
     direction = scaled(ray, nearness)
     r, g, b = _srgb(sh, first, direction)
     d_srgb = multiply(d_colour, (_decode_slope(r, classic), _decode_slope(g, classic), _decode_slope(b, classic)))
     d_direction = full(0), full(0), full(0)
-    for column in range(0, sh.shape[1], 3):
+    for column in range(0, len(sh), 3):
         a, b, c = _factors(column, direction)
         store_vector(d_sh, first, column, scaled(d_srgb, a * b * c), seen)
         d_harmonic = dot(d_srgb, load_vector(sh, first, column))

@@ -13,14 +13,14 @@ def constant(table: Floats, row: int) -> Vector:
 
 @inline
 def load_vector(table: Floats, first: int, column: int) -> Vector:
-    return load(table, first, column), load(table, first, column + 1), load(table, first, column + 2)
+    return load(table, column, first), load(table, column + 1, first), load(table, column + 2, first)
 
 
 @inline
 def store_vector(table: Floats, first: int, column: int, a: Vector, keep: Lanes) -> None:
     """Stores zeros outside the mask `keep`."""
     for axis in range(3):
-        store(table, first, column + axis, where(keep, a[axis], 0))
+        store(table, column + axis, first, where(keep, a[axis], 0))
 
 
 @inline
