@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -55,6 +56,10 @@ def test_the_wheel_reconstructs_outside_the_checkout(wheel, draw_capture, tmp_pa
     environment, uv = tmp_path / "environment", ["-m", "uv", "--quiet"]
     python(*uv, "venv", "--python", sys.executable, environment)
     python(*uv, "pip", "install", "--python", environment, "--constraint", LOCK, wheel)
+    [installed], source = environment.glob("**/site-packages/pointsplat"), ROOT / "backend" / "pointsplat"
+    for kernel in source.rglob("*.nb[ic]"):  # numba checks each against its source, and compiling takes a minute
+        (folder := installed / kernel.parent.relative_to(source)).mkdir(exist_ok=True)
+        shutil.copy(kernel, folder)
     program = environment / ("Scripts" if os.name == "nt" else "bin") / "pointsplat"
     command = [program, "reconstruct", draw_capture(frames=[0]), "take", "--quality", "draft"]
     subprocess.run(command, cwd=tmp_path, check=True)

@@ -33,7 +33,7 @@ class Fit(nn.Module):
         turns = [rotations.compose(start.rotations, F.pad(axis, (1, 0)).expand_as(start.rotations)).T for axis in axes]
         self.moves = spacing * own * like(own, MOVES)[:, None, None]  # [3, 3, N]
         self.turns = torch.stack(turns) * like(own, TURNS)[:, None, None]  # [3, 4, N]
-        self.upward = like(own, [[0], [0], [1 / MOVES[2]]])  # the moves that make up one spacing along the normal
+        self.upward = axes[:, 2:] / MOVES[2]  # the moves that make up one spacing along the normal
         cells = start.means / (LIFT_CELL * spacing)
         self.nodes, self.shares = _lattice(cells - cells.amin(0).floor())
         # A smooth push along the normals lets what one camera sees move the surface that others will see.

@@ -56,8 +56,8 @@ def _walk(footprints: Floats, columns: int, cursors: Ints, splats: Ints) -> None
 @inline
 def _sum_chunk(splats: Ints, runs: Ints, chunk: int, d_entries: Floats, d_footprints: Floats) -> None:
     for column in range(at.GRADIENT_COLUMNS + 1):
-        for splat in range(chunk * at.CHUNK, min((chunk + 1) * at.CHUNK, d_footprints.shape[1])):
-            d_footprints[column, np.uint32(splat), 0] = 0
+        for own in range(chunk * at.CHUNK, min((chunk + 1) * at.CHUNK, d_footprints.shape[1])):
+            d_footprints[column, np.uint32(own), 0] = 0
     for tile in range(len(runs)):
         for entry in range(runs[tile, chunk], runs[tile, chunk + 1]):
             splat = np.uint32(splats[entry])

@@ -171,7 +171,7 @@ def project(fields: Fields, camera: Floats, footprints: Floats) -> None:
     """Fills `footprints` [N, FOOTPRINT_COLUMNS]. The last batch overlaps the one before, so that it is whole."""
     count = len(footprints)
     for batch in prange((count + WIDTH - 1) // WIDTH):
-        _project(fields, min(np.int64(batch) * WIDTH, count - WIDTH), camera, footprints)
+        _project(fields, min(batch * WIDTH, count - WIDTH), camera, footprints)
 
 
 @kernel
@@ -179,4 +179,4 @@ def project_backward(fields: Fields, camera: Floats, d_footprints: Floats, d_fie
     """Fills `d_fields` from `d_footprints` [GRADIENT_COLUMNS + 1, N, 1], whose last row is 0 for culled splats."""
     count = d_footprints.shape[1]
     for batch in prange((count + WIDTH - 1) // WIDTH):
-        _project_backward(fields, min(np.int64(batch) * WIDTH, count - WIDTH), camera, d_footprints, d_fields)
+        _project_backward(fields, min(batch * WIDTH, count - WIDTH), camera, d_footprints, d_fields)
