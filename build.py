@@ -91,7 +91,7 @@ def test() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process that a test starts would compile PyTorch's source
     python("-m", "ruff", "check")
     python("-m", "ruff", "format", "--check")
-    python("-m", "mypy", "--num-workers=2")
+    python("-m", "pyrefly", "check", "--python-interpreter-path", program(VENV, "python"))
     python("-m", "pytest", "--numprocesses=2", "--dist=loadgroup", "--no-loadscope-reorder")
 
 

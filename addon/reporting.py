@@ -47,7 +47,7 @@ class TaskOperator(bpy.types.Operator):
         return []
 
     @classmethod
-    def poll(cls, _context: bpy.types.Context) -> bool:
+    def poll(cls, context: bpy.types.Context) -> bool:
         cls.poll_message_set("PointSplat is busy")
         return tasks.status is None
 

@@ -63,7 +63,7 @@ def inspecting(capture: Path) -> float:
     """Seconds for the whole command, with the start of its backend."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "pointsplat", "inspect", capture, "--sheet", Path(folder, "sheet.jpg")]
-        return timeit.timeit(lambda: subprocess.run(command, check=True, capture_output=True), number=1)  # type: ignore[arg-type]
+        return timeit.timeit(lambda: subprocess.run(command, check=True, capture_output=True), number=1)
 
 
 if __name__ == "__main__":

@@ -106,8 +106,8 @@ def _ramp(actor: bpy.types.Object, speed: bpy.types.FCurve) -> dict[int, float]:
 
 def _slope(curve: bpy.types.FCurve, frame: int) -> float:
     """The gentler of the two sides, because a cut is no motion."""
-    before, now, after = (curve.evaluate(frame + side * _STEP) for side in (-1, 0, 1))
-    return float(min(now - before, after - now, key=abs)) / _STEP
+    before, now, after = (float(curve.evaluate(frame + side * _STEP)) for side in (-1, 0, 1))
+    return min(now - before, after - now, key=abs) / _STEP
 
 
 def _drive(actor: bpy.types.Object, name: str, values: dict[int, float]) -> None:

@@ -10,7 +10,7 @@ import bpy
 
 from pointsplat.install.environment import Environment
 
-ADDON = __package__.rpartition(".")[0]
+ADDON = __name__.rsplit(".", 2)[0]
 
 
 @cache

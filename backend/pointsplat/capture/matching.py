@@ -122,7 +122,7 @@ class _Index:
                 if name := self._names.get(part[start : start + length]):
                     clue = _Clue.ALONE if length == len(part) else _Clue.WITHIN
                     found.append((_Clue.TITLED if start and part[start - 1] in _CAMERA else clue, -length, name))
-        return min(found, key=lambda mention: mention[:2], default=None)
+        return min(found, key=lambda mention: mention[:2]) if found else None
 
 
 def _telling(text: str) -> list[str | int]:

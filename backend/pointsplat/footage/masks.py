@@ -62,7 +62,7 @@ def _subject_value(matte: np.ndarray, lossy: bool) -> int:
 
 def _is_inverted(mask: np.ndarray) -> bool:
     """A subject may leave the frame on any side, but it does not cover two sides from end to end."""
-    return sum(side.mean() > 0.99 for side in _sides(mask)) >= 2 or fills_border(mask)
+    return sum(bool(side.mean() > 0.99) for side in _sides(mask)) >= 2 or fills_border(mask)
 
 
 def _sides(mask: np.ndarray) -> list[np.ndarray]:

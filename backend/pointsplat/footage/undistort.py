@@ -50,7 +50,7 @@ def undistort(picture: Picture) -> View:
     nodes = lattice.sources[top : bottom + 1, left : right + 1]
     sources = cv2.resize(nodes, None, fx=cell, fy=cell, interpolation=cv2.INTER_LINEAR)[half:-half, half:-half]
     image, mask = (
-        np.asarray(cv2.remap(pixels, sources, None, how, borderMode=cv2.BORDER_REPLICATE), np.uint8)  # type: ignore[call-overload]
+        np.asarray(cv2.remap(pixels, sources, None, how, borderMode=cv2.BORDER_REPLICATE), np.uint8)
         for pixels, how in ((image, cv2.INTER_CUBIC), (mask, cv2.INTER_LINEAR))
     )
     x, y = lattice.corner

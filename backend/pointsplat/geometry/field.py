@@ -118,9 +118,9 @@ def slopes(volume: Tensor, points: Tensor) -> Tensor:
 @inline
 def straddle(position: float, size: int) -> tuple[int, float]:
     """The sample below a position, and the share of the one above. Beyond the ends, those of the end."""
-    position = min(max(position, ZERO), np.float32(size - 1))  # type: ignore[assignment]
+    position = min(max(position, ZERO), np.float32(size - 1))  # pyrefly: ignore
     below = min(int(position), size - 2)
-    return below, position - np.float32(below)  # type: ignore[return-value]
+    return below, position - np.float32(below)  # pyrefly: ignore
 
 
 @inline

@@ -107,7 +107,7 @@ class Jury:
         return float(np.median(np.linalg.norm(lenses[:, 3, :3], axis=1))), lenses, np.array(crops, np.int32), outline
 
 
-def _blame(errors: Floats) -> NDArray[np.float64]:
+def _blame(errors: NDArray[np.floating]) -> NDArray[np.float64]:
     """From each member's error without each other [V, V]: its own, what it adds to the rest's, and theirs [3, V]."""
     own, others = errors.diagonal().astype(np.float64), len(errors) - 1
     rest = (errors.sum(0, dtype=np.float64) - own) / others

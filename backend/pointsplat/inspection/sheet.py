@@ -42,9 +42,8 @@ def captioned(tile: Rgb, camera: CameraReport, frame: int) -> Rgb:
     colour = AMBER if camera.fault else WHITE
     lines = f"{camera.name}, frame {frame}", f"{camera.score}  {camera.verdict}"
     whole = np.vstack([tile, *(_line(text, colour, TILE) for text in lines)])
-    return np.asarray(
-        cv2.copyMakeBorder(whole, 3, 3, 3, 3, cv2.BORDER_CONSTANT, value=AMBER if camera.fault else (0, 0, 0))
-    )
+    border = AMBER if camera.fault else (0, 0, 0)
+    return np.asarray(cv2.copyMakeBorder(whole, 3, 3, 3, 3, cv2.BORDER_CONSTANT, value=border), np.uint8)
 
 
 def contact_sheet(tiles: Sequence[Rgb]) -> bytes:

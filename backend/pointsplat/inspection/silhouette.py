@@ -38,7 +38,7 @@ class Silhouette:
             return None
         crop = view.mask[top * step : (top + height) * step, left * step : (left + width) * step]
         mask = np.asarray(cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
-        pixels = np.argwhere(mask > 127)[:, ::-1] + np.array([left + 0.5, top + 0.5])
+        pixels = np.argwhere(mask > 127)[:, ::-1].astype(np.float64) + (left + 0.5, top + 0.5)
         pixels = pixels if box is None else pixels[_look_into(box, camera, pixels)]
         # This slanted lattice lines up with no edge, as a square one would.
         samples = pixels[pixels @ [0.7548777, 0.5698403] % 1 * len(pixels) < SAMPLES]

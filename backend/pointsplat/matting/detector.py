@@ -61,7 +61,7 @@ class Detector:
 
 def _renamed(name: str) -> str:
     for old, new in RENAMES:
-        name = re.sub(old, new, name)  # type: ignore[call-overload]
+        name = re.sub(old, new, name)
     return name
 
 

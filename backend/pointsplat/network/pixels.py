@@ -92,6 +92,7 @@ class _Blend(torch.autograd.Function):
         return F.embedding_bag(rows, features.float(), mode="sum", per_sample_weights=weights).to(features.dtype)
 
     @staticmethod
+    # pyrefly: ignore[bad-override]
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # noqa: ANN401
         rows, weights = ctx.saved_tensors
         total = weights.new_zeros(ctx.shape)

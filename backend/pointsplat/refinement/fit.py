@@ -72,6 +72,7 @@ class _Along(torch.autograd.Function):
         return _add_products(torch.addcmul(start, axes[0], amounts[0]), axes[1:], amounts[1:])
 
     @staticmethod
+    # pyrefly: ignore[bad-override]
     def backward(ctx: Any, gradient: Tensor) -> tuple[None, None, Tensor]:  # noqa: ANN401
         axes = ctx.axes.transpose(0, 1)
         return None, None, _add_products(axes[0] * gradient[0], axes[1:], gradient[1:])

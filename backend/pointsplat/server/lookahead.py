@@ -46,7 +46,9 @@ class Lookahead:
 
     def _advance(self, gathering: Callable[[], Preparing], finishing: Finishing | None) -> Ahead | None:
         prepared = _attempt(lambda: self._prepare(gathering()))
-        return Ahead(prepared, finishing and _attempt(lambda: finishing(prepared))) if prepared else None
+        if prepared is None:
+            return None
+        return Ahead(prepared, _attempt(lambda: finishing(prepared)) if finishing else None)
 
     def _prepare(self, preparing: Preparing) -> Prepared:
         preparer = self._idle.get()

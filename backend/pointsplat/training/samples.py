@@ -92,7 +92,7 @@ def stream(sources: Sources, first_seed: int, workers: int, ahead: int) -> Itera
     loader = DataLoader(
         sources,
         batch_size=None,
-        sampler=itertools.count(first_seed),  # type: ignore[arg-type]
+        sampler=itertools.count(first_seed),
         num_workers=workers,
         prefetch_factor=ahead // workers + 1 if workers else None,
         multiprocessing_context="spawn" if workers else None,

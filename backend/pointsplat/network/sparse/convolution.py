@@ -45,6 +45,7 @@ class _Convolve(torch.autograd.Function):
         return _convolve(x, weight, bias, neighbours)
 
     @staticmethod
+    # pyrefly: ignore[bad-override]
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:  # noqa: ANN401
         x, weight, neighbours = ctx.saved_tensors
         gradient = gradient.contiguous()

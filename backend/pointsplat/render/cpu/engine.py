@@ -32,7 +32,7 @@ def render(gaussians: Gaussians[Tensor], camera: Camera, classic: bool, lean: Te
 
 def thread_count() -> int:
     """Follows torch, so that one setting limits both."""
-    return min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    return min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)  # pyrefly: ignore
 
 
 class _Render(torch.autograd.Function):
@@ -52,6 +52,7 @@ class _Render(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
+    # pyrefly: ignore[bad-override]
     def backward(ctx: Context, d_picture: Tensor) -> tuple[Tensor | None, ...]:
         packed, bins, lists = ctx.stages
         picture, *fields = ctx.saved_tensors

@@ -20,7 +20,8 @@ def pick(rng: Generator, odds: Mapping[str, float]) -> str:
 
 def waves(rng: Generator, points: NDArray, wavelength: ArrayLike, count: int = 8) -> NDArray:
     """Noise [N] of unit variance at points [N, 3]; the wavelength may differ by axis."""
-    frequencies = unit(rng.normal(size=(count, 3))) * rng.uniform(0.6, 1.4, (count, 1)) * 2 * np.pi / wavelength
+    frequencies = unit(rng.normal(size=(count, 3))) * rng.uniform(0.6, 1.4, (count, 1)) * 2 * np.pi
+    frequencies /= np.asarray(wavelength)
     phases = (frequencies @ points.T + rng.uniform(0, 2 * np.pi, (count, 1))).astype(np.float32)
     return np.sin(phases).sum(0) * (2 / count) ** 0.5
 
