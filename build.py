@@ -92,7 +92,13 @@ def test() -> None:
     python("-m", "ruff", "check")
     python("-m", "ruff", "format", "--check")
     python("-m", "pyrefly", "check", "--python-interpreter-path", program(VENV, "python"))
-    python("-m", "pytest", "--numprocesses=2", "--dist=loadgroup", "--no-loadscope-reorder")
+    python("-m", "pytest", "--numprocesses=2", "--dist=loadgroup", "--no-loadscope-reorder", "-m", "not long")
+
+
+def long() -> None:
+    """Run the few tests that measure for minutes: scores on real captures, memory and learning."""
+    setup()
+    python("-m", "pytest", "-m", "long")
 
 
 def gpu() -> None:
@@ -132,7 +138,7 @@ def libraries() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for command in (demo, test, gpu, package, setup, lock, libraries):
+    for command in (demo, test, long, gpu, package, setup, lock, libraries):
         commands.add_parser(command.__name__, help=command.__doc__).set_defaults(command=command)
     parser.parse_args().command()
 

@@ -9,6 +9,7 @@ import pytest
 from pointsplat.link.local import LocalBackend
 
 ROOT = Path(__file__).parents[1]
+SLOW_FOLDERS = "addon", "cli", "link", "packaging", "pipeline", "training"
 
 # Read when torch loads. Spinning threads would starve the backends and Blenders that the tests start.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -17,6 +18,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A folder's tests share fixtures, so they run in one process. So do all that write to build/."""
+    items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)  # so that both processes end together
     for item in items:
         folder = item.path.parent.name
         item.add_marker(pytest.mark.xdist_group("addon" if folder == "packaging" else folder))

@@ -330,6 +330,7 @@ def render_animation(blend, folder):
     bpy.ops.wm.open_mainfile(filepath=str(blend), use_scripts=False)
     scene = _scene()
     scene.render.use_motion_blur, scene.render.motion_blur_shutter, scene.eevee.motion_blur_steps = True, 1, 2
+    scene.eevee.use_shadows = False  # they take most of a software GPU's time
     for engine, position in ("CYCLES", "CENTER"), ("CYCLES", "START"), ("BLENDER_EEVEE", "CENTER"):
         scene.render.engine, scene.render.motion_blur_position = engine, position
         scene.cycles.samples = 64

@@ -82,7 +82,8 @@ def import_take_first_and_render(capture, take, folder):
     return {"before": before, "after": [list(row) for row in actor.matrix_world], "footage_start": footage_start}
 
 
-def reconstruct_into(capture, take):
+def reconstruct_into(key, capture, take):
+    _preferences().key_file = str(key)
     _import(capture)
     ops.import_take(filepath=str(take))
     settings = _actors()[0].parent.pointsplat
@@ -122,8 +123,9 @@ def look_at_footage(capture):
     return {"shown": shown, "image": [image.source, image.filepath], "fps": fps, "cameras": len(_cameras())}
 
 
-def reconstruct_again(capture, home):
+def reconstruct_again(key, capture, home):
     """In an unsaved file: another quality, a second import, and a deleted actor."""
+    _preferences().key_file = str(key)
     os.environ["HOME"] = os.environ["USERPROFILE"] = str(home)
     rig = _import(capture, last=1001)
     ops.reconstruct()
@@ -305,5 +307,6 @@ def _render(engine, frame, path):
     scene.frame_set(frame)
     scene.render.engine, scene.render.filepath, scene.render.film_transparent = engine, str(path), True
     scene.cycles.samples, scene.cycles.use_denoising, scene.eevee.taa_render_samples = 16, False, 4
+    scene.eevee.use_shadows = False  # they take most of a software GPU's time
     scene.view_settings.view_transform = "Standard"
     bpy.ops.render.render(write_still=True)

@@ -127,12 +127,12 @@ def test_cameras_come_to_a_take_that_was_imported_first(artist, shot, capture, t
     assert seen["footage_start"] == 1001 - 990
 
 
-def test_a_take_of_older_weights_is_kept_and_a_new_one_begun(artist, project, tmp_path):
+def test_a_take_of_older_weights_is_kept_and_a_new_one_begun(artist, key_file, project, tmp_path):
     capture, old = project[0], Take.open(project[1])
     settings = msgspec.structs.replace(old.manifest.settings, model="older")
     Take.create(old.root, msgspec.structs.replace(old.manifest, settings=settings))
     files = {file: file.stat().st_mtime_ns for file in old.root.rglob("*")}
-    seen, new = artist("reconstruct_into", capture, old.root), tmp_path / f"{capture.name}-draft"
+    seen, new = artist("reconstruct_into", key_file, capture, old.root), tmp_path / f"{capture.name}-draft"
     assert seen["take"] == seen["plays"] == str(new)
     assert Take.open(new).frames == (1001,)
     assert f"new frames go to {new}" in seen["panel"]
@@ -163,9 +163,9 @@ def test_backgrounds_follow_the_timeline(artist, capture):
     assert seen["fps"] == pytest.approx(29.97)
 
 
-def test_reconstructing_again_keeps_the_actor_and_every_take(artist, finished_job, tmp_path):
+def test_reconstructing_again_keeps_the_actor_and_every_take(artist, key_file, finished_job, tmp_path):
     capture = finished_job.capture.root
-    seen, takes = artist("reconstruct_again", capture, tmp_path), tmp_path / "PointSplat"
+    seen, takes = artist("reconstruct_again", key_file, capture, tmp_path), tmp_path / "PointSplat"
     assert (seen["same_actor"], seen["x"], seen["after_delete"]) == (True, 7, 1)
     assert str(takes / f"{capture.name}-standard" / "frames") in seen["folders"]
     assert {take.name.removeprefix(capture.name) for take in takes.iterdir()} == {"-draft", "-standard", "-2-draft"}

@@ -117,8 +117,8 @@ def test_an_applied_transform_and_keys_on_a_rigs_parts_edit_no_camera(work, key_
     assert seen["active"] and not seen["copy has an actor"]
 
 
-def test_a_job_outlives_undo_and_disabling_leaves_nothing(work, key_file, tmp_path):
-    seen = work("undo_and_disable", key_file, HERE / "fixtures" / "take", tmp_path)
+def test_a_job_outlives_undo_and_disabling_leaves_nothing(work, key_file, draw_capture, tmp_path):
+    seen = work("undo_and_disable", key_file, HERE / "fixtures" / "take", draw_capture(), tmp_path)
     assert (seen["home"], seen["cameras"], seen["undone"], seen["error"], seen["left"]) == (True, 8, True, "", [])
     assert seen["take"] == seen["plays"] == str(tmp_path / "take")
 

@@ -163,7 +163,7 @@ def handle_a_rig(key, capture, take):
     return seen | {"copy has an actor": bool(found.rig_actor(copy)), "active": found.active_rig(bpy.context) == rig}
 
 
-def undo_and_disable(key, take, folder):
+def undo_and_disable(key, take, capture, folder):
     """Begins in a linked collection, which can take no actor."""
     bpy.ops.wm.read_homefile()
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "set.blend"))
@@ -179,8 +179,10 @@ def undo_and_disable(key, take, folder):
 
     _preferences().key_file = str(key)
     ops.load_sample()
+    seen["cameras"] = len(bpy.context.object.children)
+    ops.import_capture(filepath=str(capture))
     rig, tasks = bpy.context.object, _module("tasks")
-    name, seen["cameras"] = rig.name, len(rig.children)
+    name = rig.name
     bpy.ops.ed.undo_push()
     tasks.start(_module("reconstruct.job").reconstruct(rig, (0, 1), "draft", folder / "take"))
     while tasks.status:

@@ -180,25 +180,33 @@ def test_a_dropped_connection_is_taken_up_again(new_job, backend, tmp_path):
         end.close()
 
 
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_memory_stays_flat_and_a_killed_backend_loses_nothing(sample, tmp_path, monkeypatch, backend):
-    capture, peaks, take = open_capture(sample), [], tmp_path / "take"
+def test_memory_stays_flat(sample, tmp_path):
+    peaks = []
+
+    def watch(job):
+        if len(job.finished) > len(peaks):
+            peaks.append(int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{backend.process.pid}/status").read_text())[1]))
+
+    with LocalBackend(device="cpu") as backend:
+        Job(open_capture(sample), tmp_path / "take", range(6), "draft", backend).run(watch)
+    assert len(peaks) >= 5 and peaks[-1] < 1.2 * peaks[1]
+
+
+def test_a_killed_backend_loses_nothing(new_job, capture, project, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("PYTHONHOME", str(tmp_path))  # as Blender may set it; no Python could start with it
         doomed = LocalBackend(python=sys.executable, device="cpu")
 
     def watch(job):
-        if len(job.finished) > len(peaks):
-            peaks.append(int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{doomed.process.pid}/status").read_text())[1]))
-            if len(peaks) == 5:
-                doomed.process.kill()
+        if len(job.finished) == 2:
+            doomed.process.kill()
 
-    with doomed, pytest.raises(PointSplatError, match="^The backend stopped while it was working on frame 5"):
-        Job(capture, take, range(6), "draft", doomed).run(watch)
-    assert peaks[-1] < 1.2 * peaks[1]
-    rerun = Job(capture, take, range(6), "draft", backend)
-    rerun.run()
-    assert (rerun.kept, rerun.finished) == ([0, 1, 2, 3, 4], [5])
+    with doomed, pytest.raises(PointSplatError, match="^The backend stopped while it was working on frame 1003"):
+        Job(capture, project[1], capture.frames, "draft", doomed).run(watch)
+    (rerun := new_job()).run()
+    assert (rerun.kept, rerun.finished) == ([1001, 1002], [1003, 1004, 1005])
 
 
 def test_an_inspection_reports_an_unreadable_frame(capture, backend):

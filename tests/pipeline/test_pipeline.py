@@ -1,6 +1,7 @@
 """The whole pipeline with the shipped weights, scored on cameras that it is not given."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -88,7 +89,12 @@ def test_zero_heads_give_the_plain_discs(ring, photograph, tmp_path):
         np.testing.assert_allclose(ours, expected, atol=4e-3)
 
 
-@pytest.mark.parametrize(("name", "least"), [("speaker", 33), ("dome", 22.1), ("plaid", 19.4), ("basketball", 25.3)])
+long = partial(pytest.param, marks=pytest.mark.long)
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("speaker", 34), long("dome", 22.1), long("plaid", 19.4), long("basketball", 25.3)]
+)
 def test_real_captures_keep_their_scores(shared, name, least):
     views, unseen = (decode_frame(open_capture(shared / "captures" / name / part), 0) for part in ("input", "heldout"))
     pipeline = Pipeline("cpu")

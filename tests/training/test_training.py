@@ -82,6 +82,7 @@ def test_a_new_run_leaves_other_weights_alone(tmp_path):
         tightening(tmp_path, 1)
 
 
+@pytest.mark.long
 def test_the_tightener_learns(pack, tmp_path):
     trainer = tightening(tmp_path, 40)
     batch = trainer.lesson.prepare([Remembered(pack)[0]])[0]
