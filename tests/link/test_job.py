@@ -194,19 +194,21 @@ def test_memory_stays_flat(sample, tmp_path):
     assert len(peaks) >= 5 and peaks[-1] < 1.2 * peaks[1]
 
 
-def test_a_killed_backend_loses_nothing(new_job, capture, project, tmp_path, monkeypatch):
+def test_a_killed_backend_loses_nothing(new_job, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("PYTHONHOME", str(tmp_path))  # as Blender may set it; no Python could start with it
         doomed = LocalBackend(python=sys.executable, device="cpu")
 
     def watch(job):
-        if len(job.finished) == 2:
+        if len(job.finished) >= 2:
             doomed.process.kill()
 
-    with doomed, pytest.raises(PointSplatError, match="^The backend stopped while it was working on frame 1003"):
-        Job(capture, project[1], capture.frames, "draft", doomed).run(watch)
+    with doomed, pytest.raises(PointSplatError) as stopped:
+        (job := new_job(backend=doomed)).run(watch)
     (rerun := new_job()).run()
-    assert (rerun.kept, rerun.finished) == ([1001, 1002], [1003, 1004, 1005])
+    assert str(stopped.value).startswith(f"The backend stopped while it was working on frame {rerun.finished[0]}")
+    assert rerun.kept == job.finished and rerun.kept[:2] == [1001, 1002]
+    assert rerun.kept + rerun.finished == [1001, 1002, 1003, 1004, 1005]
 
 
 def test_an_inspection_reports_an_unreadable_frame(capture, backend):

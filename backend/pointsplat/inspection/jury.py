@@ -15,6 +15,7 @@ from pointsplat.capture.limits import MIN_CAMERAS
 from pointsplat.geometry.field import Grid
 from pointsplat.geometry.projection import Floats, Ints, frame_clearance, lenses_of, outline_distance, project
 from pointsplat.inspection.silhouette import Silhouette
+from pointsplat.kernels.jit import per_release
 
 # Lengths count subject widths: the root of the area that the subject shows a camera, about 0.7 m for a person.
 TOLERANCE = 0.02  # a ray that misses by this much counts in full
@@ -115,6 +116,7 @@ def _blame(errors: NDArray[np.floating]) -> NDArray[np.float64]:
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@per_release
 def _march(
     misses: Floats,
     depths: NDArray[np.float64],

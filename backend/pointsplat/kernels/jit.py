@@ -1,6 +1,7 @@
 """How the kernels are compiled, and how their threads share work."""
 
 from collections.abc import Callable
+from importlib.metadata import version
 from typing import Any, cast
 
 import numba
@@ -14,6 +15,7 @@ type Codegen = Any  # numba's and llvmlite's compiler objects
 
 # NaN keeps its meaning, for culling. Reassociation would round differently when loaded from the cache.
 FASTMATH = "contract", "arcp", "nsz"
+_RELEASE = version("pointsplat").replace(".", "_")
 _ALL_BUT_PRANGE = "comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion"
 
 
@@ -22,9 +24,15 @@ def _compile[Function: Callable[..., Any]](function: Function, **options: object
     return cast(Function, njit(function, fastmath=set(FASTMATH), error_model="numpy", no_cfunc_wrapper=True, **options))
 
 
+def per_release[Function: Callable[..., Any]](function: Function) -> Function:
+    """Renames its cache, which notices edits to its own file only, and which an upgrade leaves in place."""
+    function.__qualname__ += f"_{_RELEASE}"
+    return function
+
+
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """A multi-threaded entry point. Its cache notices edits to its own file only: touch that after editing a part."""
-    return _compile(function, parallel=dict.fromkeys(_ALL_BUT_PRANGE, False), cache=True, nogil=True)
+    """A multi-threaded entry point."""
+    return _compile(per_release(function), parallel=dict.fromkeys(_ALL_BUT_PRANGE, False), cache=True, nogil=True)
 
 
 def inline[Function: Callable[..., Any]](function: Function) -> Function:

@@ -47,7 +47,7 @@ class Kernel:
             from pointsplat.kernels import cuda
 
             loop = in_one_lane(self.loop, prange=cuda.share)
-            loop.__qualname__ += "_on_cuda"  # which names its cache
+            loop.__qualname__ = f"{self.loop.__qualname__}_on_cuda"  # which names its cache
             self._on_cuda[kinds] = cuda.compiled(loop, arguments, device)
         self._on_cuda[kinds](arguments)
 
