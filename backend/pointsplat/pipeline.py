@@ -138,7 +138,7 @@ class Pipeline:
         hulls = [_carve(atlas, turn, detail, constants, stage) for turn, detail in recipe.grids]
         report("tightening", 0.1)
         pixels = Pixels.of(atlas)
-        surface = averaged([self._tighten(atlas, pixels, hull) for hull in hulls])
+        surface = self._tighten(atlas, pixels, hulls)
         report("ray casting", 0.7)
         side, subject_pixels = (constants.side, constants.pixels) if constants else (None, 0)
         budget = recipe.budget(subject_pixels)
@@ -155,10 +155,10 @@ class Pipeline:
             gaussians = Gaussians.joined(painted, torch.cat)
         return Sketch(gaussians, anchors, list(map(Target.exposed, frame.targets, colouring.gains)))
 
-    def _tighten(self, atlas: Atlas, pixels: Pixels, hull: Field) -> Field:
+    def _tighten(self, atlas: Atlas, pixels: Pixels, hulls: Sequence[Field]) -> Field:
         if isinstance(self.model, Published):  # it was trained on plain hulls
-            return hull.doubled()
-        return self.model.tightener(atlas, pixels, hull)
+            return averaged([hull.doubled() for hull in hulls])
+        return self.model.tightener(atlas, pixels, *hulls)
 
     def _predict(self, frame: Prepared, pixels: Pixels, anchors: Anchors, colouring: Colouring) -> Gaussians[Tensor]:
         if isinstance(self.model, Published):

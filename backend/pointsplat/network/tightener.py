@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from pointsplat.device import like, mixed_precision
 from pointsplat.footage.atlas import Atlas
-from pointsplat.geometry.field import Field
+from pointsplat.geometry.field import Field, averaged
 from pointsplat.geometry.phantoms import without_islands
 from pointsplat.geometry.restoring import with_what_masks_need
 from pointsplat.kernels.graphs import replayed
@@ -81,17 +81,23 @@ class Tightener(nn.Module):
         self.coarse = Sculptor(config.coarse_widths, config.views)
         self.fine = Sculptor(config.fine_widths, config.views)
 
-    def forward(self, atlas: Atlas, pixels: Pixels, hull: Field) -> Field:
-        """The subject's surface, on voxels half as wide as the hull's."""
-        *_, last = self.passes(atlas, pixels, hull, coarse=1, fine=1)
-        return without_islands(atlas, with_what_masks_need(atlas, hull, last.result))
+    def forward(self, atlas: Atlas, pixels: Pixels, *hulls: Field) -> Field:
+        """The mean of the surfaces found in each hull, on voxels half as wide as the first's."""
+        features, surfaces = self.features(pixels), []
+        for hull in hulls:
+            *_, last = self.passes(atlas, features, hull, coarse=1, fine=1)
+            surfaces.append(without_islands(atlas, with_what_masks_need(atlas, hull, last.result)))
+        return averaged(surfaces)
 
     @torch.no_grad()
-    def passes(self, atlas: Atlas, pixels: Pixels, field: Field, coarse: int, fine: int) -> Iterator[Pass]:
+    def features(self, pixels: Pixels) -> Tensor:
+        with mixed_precision(pixels.inputs.device):
+            return replayed(self.pixels, pixels)
+
+    @torch.no_grad()
+    def passes(self, atlas: Atlas, features: Tensor, field: Field, coarse: int, fine: int) -> Iterator[Pass]:
         """Each pass judges what the cameras see by the surface that the pass before it left, and overwrites that."""
         field = Field(field.grid, field.distances.clone(), field.doubt.clone())
-        with mixed_precision(pixels.inputs.device):
-            features = replayed(self.pixels, pixels)
         for index in range(coarse + fine):
             field = field.doubled() if index == coarse else field
             if index < coarse:

@@ -92,7 +92,8 @@ class Tightening:
             raise PointSplatError("The tightener learns from generated scenes only: leave out --capture.")
         atlas, truth = sample.atlas.to(self.device), sample.truth.distances.to(self.device).float()
         pixels, coarse, fine = Pixels.of(atlas), int(random.choice([1, 2])), int(random.choice([1, 1, 2]))
-        passes = list(self.student.passes(atlas, pixels, sample.hull.to(self.device), coarse, fine))
+        features = self.student.features(pixels)
+        passes = list(self.student.passes(atlas, features, sample.hull.to(self.device), coarse, fine))
         last = passes[coarse - 1], passes[-1]
         answers = [_answer(Truth(sample.truth.grid, truth), step) for step in last]
         return Example(pixels, [step.evidence for step in last], answers) if len(answers[1]) else None
