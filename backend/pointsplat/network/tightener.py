@@ -83,11 +83,12 @@ class Tightener(nn.Module):
 
     def forward(self, atlas: Atlas, pixels: Pixels, *hulls: Field) -> Field:
         """The mean of the surfaces found in each hull, on voxels half as wide as the first's."""
-        features, surfaces = self.features(pixels), []
-        for hull in hulls:
-            *_, last = self.passes(atlas, features, hull, coarse=1, fine=1)
-            surfaces.append(without_islands(atlas, with_what_masks_need(atlas, hull, last.result)))
-        return averaged(surfaces)
+        features = self.features(pixels)
+        return averaged([self._surface(atlas, features, hull) for hull in hulls])
+
+    def _surface(self, atlas: Atlas, features: Tensor, hull: Field) -> Field:
+        *_, last = self.passes(atlas, features, hull, coarse=1, fine=1)
+        return without_islands(atlas, with_what_masks_need(atlas, hull, last.result))
 
     @torch.no_grad()
     def features(self, pixels: Pixels) -> Tensor:
