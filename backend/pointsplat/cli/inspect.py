@@ -36,7 +36,10 @@ def inspect(
     device: Device = "auto",
     backend: KeyFile = None,
 ) -> None:
-    """Check a capture, and name the cameras that are miscalibrated, out of sync or badly masked."""
+    """Check a capture, and name the cameras that are miscalibrated, out of sync or badly masked.
+
+    Without --sheet, the contact sheet goes to a temporary file.
+    """
     with choose_backend(backend, device, None) as source:
         from rich.console import Console
         from rich.text import Text

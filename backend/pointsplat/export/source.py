@@ -29,9 +29,8 @@ def open_source(path: Path, fps: float | None, single: bool) -> Source:
         if path.is_file() and path.suffix.lower() != ".json":
             raise PointSplatError(f"Cannot export {path}: give a take, or a PLY or SPZ file.")
         return _of_take(Take.open(path))
-    foreign.check_exists(path := path.absolute())
-    if foreign.holds_frames(path.parent):
-        return _of_take(Take.open(path.parent.parent))
+    if take := foreign.take_holding(path := path.absolute()):
+        return _of_take(take)
     read_frame(path)  # it gives the axes, and this tells the user if it is broken
     numbered = {0: path} if single else foreign.numbered_siblings(path)
     files = foreign.as_frames(numbered)

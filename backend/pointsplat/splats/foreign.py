@@ -31,17 +31,18 @@ def holds_frames(folder: Path) -> bool:
     return folder.name.lower() == "frames" and os.path.lexists(folder.parent / MANIFEST_NAME)
 
 
-def check_exists(path: Path) -> None:
-    if not path.is_file():
-        raise PointSplatError(f"There is no file at {path}.")
+def take_holding(file: Path) -> Take | None:
+    """The take that the file is a frame of. Raises if there is no such file."""
+    if not file.is_file():
+        raise PointSplatError(f"There is no file at {file}.")
+    return Take.open(file.parent.parent) if holds_frames(file.parent) else None
 
 
 def import_splats(path: Path | str, folder: Path, fps: float, report: Callable[..., None] = lambda *_: None) -> Take:
     """Copies the file and its numbered siblings to a take in `folder`, unless they are there already."""
     path = Path(path).absolute()
-    check_exists(path)
-    if holds_frames(path.parent):
-        return Take.open(path.parent.parent)
+    if take := take_holding(path):
+        return take
     files = as_frames(numbered_siblings(path))
     stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files.values()]
     version = digest(stamps, fps)

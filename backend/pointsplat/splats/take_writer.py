@@ -209,7 +209,7 @@ class TakeWriter:
 
     def _renews(self, take: Take) -> bool:
         """A take is measured anew if it is redone whole, or if other inputs leave none of its frames standing."""
-        changed = self._stale or is_adjusted(take.manifest.capture, self._capture)
+        changed = self._stale or self.adjusted
         remade = self._redo or (changed and not self._current)
         return remade and "part_of" not in self._options and bool(take.frames) and self._covers(take)
 
