@@ -71,7 +71,7 @@ def measure(capture: Capture, frames: Sequence[int], quality: Quality, device: t
 
         def watch(_: Job) -> None:
             nonlocal peak
-            peak = max(peak, _gpu_bytes(device) - others_use or process.memory_info().rss)
+            peak = max(peak, process.memory_info().rss)
 
         Job(capture, take, frames[:1], quality, backend).run(watch)
         first = time.perf_counter() - start
@@ -83,6 +83,7 @@ def measure(capture: Capture, frames: Sequence[int], quality: Quality, device: t
         job.run(watch)
         seconds = (time.perf_counter() - warm) / len(frames)
         stages = {name: total / len(frames) for name, total in job.stage_seconds.items()}
+        peak = _gpu_bytes(device) - others_use or peak  # PyTorch keeps what it has used
         return Run(first, seconds, stages, peak / GB, read_ply(Take.open(take).frame_path(frames[0])))
 
 

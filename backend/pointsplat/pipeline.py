@@ -50,7 +50,10 @@ class Sketch:
 
     gaussians: Gaussians[Tensor]
     anchors: Anchors  # of the whole surface; the coarse ones, if it is graded
-    targets: list[Target]  # at the rig's mean exposure
+    gains: Tensor  # [V, 3], which bring each view to the rig's mean exposure
+
+    def targets(self, frame: Prepared) -> list[Target]:
+        return [target.to(gain.device).exposed(gain) for target, gain in zip(frame.targets, self.gains, strict=True)]
 
 
 class Pipeline:
@@ -73,7 +76,7 @@ class Pipeline:
         turns = {name: Correction(as_turn(turn)) for name, turn in aligning_turns(views, stage).items()}
         frame = prepare(views, (), MEASURING, turns, stage)
         sketch = self._sketch(frame, MEASURING, None, stage, measuring)
-        found = find_corrections(sketch.gaussians, sketch.anchors.world_spacing, sketch.targets, measuring)
+        found = find_corrections(sketch.gaussians, sketch.anchors.world_spacing, sketch.targets(frame), measuring)
         cameras = turns | {name: composed(turns.get(name, Correction()), then) for name, then in found.items()}
         grid, pixels = sketch.anchors.field.grid, int(np.median([view.subject_pixels for view in views]))
         upright = as_turn(Rotation.from_matrix(grid.rotation.T))
@@ -111,8 +114,7 @@ class Pipeline:
             frame = frame() if callable(frame) else frame
             for notice in frame.notices:
                 notify(notice)
-            with torch.inference_mode(not recipe.steps):  # cheaper, but refinement could not use its tensors
-                sketch = self._sketch(frame, recipe, constants, stage, lambda name, done: report(name, done * share))
+            sketch = self._sketch(frame, recipe, constants, stage, lambda name, done: report(name, done * share))
         except EmptyHull:
             if constants is None:
                 raise
@@ -124,10 +126,10 @@ class Pipeline:
             report("refining", share + done * (1 - share))
 
         refining(0.0)
-        spacing, degree = sketch.anchors.world_spacing, recipe.degree(len(sketch.targets))
-        return _on_cpu(refine(sketch.gaussians, spacing, sketch.targets, recipe.steps, degree, refining))
+        spacing, degree = sketch.anchors.world_spacing, recipe.degree(len(frame.targets))
+        return _on_cpu(refine(sketch.gaussians, spacing, sketch.targets(frame), recipe.steps, degree, refining))
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _sketch(
         self, frame: Prepared, recipe: Recipe, constants: Constants | None, stage: Matrix | None, report: OnProgress
     ) -> Sketch:
@@ -152,7 +154,7 @@ class Pipeline:
             parts = graded(anchors, colouring.colours, fine, budget)
             painted = [self._predict(frame, pixels, part, colour(atlas, part, colouring.gains)) for part in parts]
             gaussians = Gaussians.joined(painted, torch.cat)
-        return Sketch(gaussians, anchors, list(map(Target.exposed, frame.targets, colouring.gains)))
+        return Sketch(gaussians, anchors, colouring.gains)
 
     def _tighten(self, atlas: Atlas, pixels: Pixels, hulls: Sequence[Field]) -> Field:
         if isinstance(self.model, Published):  # it was trained on plain hulls

@@ -1,7 +1,7 @@
 """The part of a frame that runs on the CPU on every machine, and so can overlap the frame before it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -32,8 +32,8 @@ class Prepared:
     notices: list[str]
 
     def to(self, device: torch.device) -> "Prepared":
-        flows, targets = self.flows and self.flows.to(device), [target.to(device) for target in self.targets]
-        return Prepared(self.atlas.to(device), flows, targets, self.notices)
+        """The targets stay, as what is uploaded while inferring can be in no gradient."""
+        return replace(self, atlas=self.atlas.to(device), flows=self.flows and self.flows.to(device))
 
 
 def prepare(

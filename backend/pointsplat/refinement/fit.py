@@ -1,6 +1,7 @@
 """What refinement may change. All of it starts at zero, and means no change there."""
 
 from dataclasses import replace
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -26,7 +27,8 @@ class Fit(nn.Module):
 
     def __init__(self, start: Gaussians[Tensor], spacing: float, degree: int) -> None:
         super().__init__()
-        self.start = replace(start, velocities=None).map(lambda values: values.movedim(0, -1).contiguous())
+        copy = partial(torch.clone, memory_format=torch.contiguous_format)  # what was inferred can be in no gradient
+        self.start = replace(start, velocities=None).map(lambda values: copy(values.movedim(0, -1)))
         self.velocities = start.velocities
         self.logits = torch.logit(start.opacities / MAX_OPACITY, eps=0.01)
         axes = torch.eye(3, device=start.means.device)
