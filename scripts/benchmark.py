@@ -13,6 +13,7 @@ import psutil
 import torch
 import typer
 
+from pointsplat.allocator import reuse_freed_memory
 from pointsplat.capture.capture import Capture, open_capture
 from pointsplat.device import choose_device, frozen, has_bfloat16
 from pointsplat.evaluation.scores import compare, mean_scores
@@ -49,6 +50,7 @@ def main(
     model: Path | None = None,
 ) -> None:
     """Prints a Markdown table. Times are means over the first frames; the scores are the first frame's."""
+    reuse_freed_memory()  # as `pointsplat reconstruct` does
     footage, chosen = open_capture(capture), choose_device(device)
     baseline = AUTHORS_FLOP / best_matmul_rate(chosen)
     print(f"Baseline on {chosen}: {baseline:.3g} s")

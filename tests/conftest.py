@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from pointsplat.allocator import reuse_freed_memory
 from pointsplat.link.local import LocalBackend
 
 ROOT = Path(__file__).parents[1]
@@ -13,6 +14,7 @@ SLOW_FOLDERS = "addon", "cli", "link", "packaging", "pipeline", "training"
 
 # Read when torch loads. Spinning threads would starve the backends and Blenders that the tests start.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+reuse_freed_memory()
 
 
 @pytest.hookimpl(tryfirst=True)

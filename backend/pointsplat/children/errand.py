@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from pointsplat.allocator import reuse_freed_memory
 from pointsplat.children.parent import exit_with_parent
 from pointsplat.errors import PointSplatError
 from pointsplat.link.errand import CALL, KEY, LENGTH_BYTES, NEWS, Outcome, Update
@@ -21,6 +22,7 @@ class _ParentsBackend:
 
 
 def run(folder: str) -> None:
+    reuse_freed_memory()
     path = Path(folder)
     exit_with_parent(lambda: shutil.rmtree(path, ignore_errors=True))
 

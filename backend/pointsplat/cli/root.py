@@ -1,10 +1,11 @@
-"""What all commands share: how help and errors look."""
+"""What all commands share: how help and errors look, and how they take memory."""
 
 from typing import Any
 
 import typer
 from typer.core import TyperGroup
 
+from pointsplat.allocator import reuse_freed_memory
 from pointsplat.errors import PointSplatError
 
 
@@ -14,6 +15,7 @@ class WrongOptions(PointSplatError):
 
 class _PlainErrors(TyperGroup):
     def invoke(self, ctx: Any) -> Any:  # noqa: ANN401
+        reuse_freed_memory()
         try:
             return super().invoke(ctx)
         except PointSplatError as error:

@@ -16,6 +16,7 @@ from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import IO, Any
 
+from pointsplat.allocator import reuse_freed_memory
 from pointsplat.children.parent import take_stdin
 from pointsplat.errors import PointSplatError
 from pointsplat.server.imports import kept_for_good
@@ -161,6 +162,7 @@ def _sendable(error: Exception) -> Exception:
 
 
 if __name__ == "__main__":
+    reuse_freed_memory()
     desk = _Desk(os.fdopen(take_stdin(), "rb"), os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # whatever a library prints stays out of the answers
     with kept_for_good():
