@@ -96,7 +96,7 @@ def test() -> None:
 
 
 def long() -> None:
-    """Run the few tests that measure for minutes: scores on real captures, steadiness, memory and training."""
+    """Run the tests that `test` leaves out for their time."""
     setup()
     python("-m", "pytest", "-m", "long")
 

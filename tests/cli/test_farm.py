@@ -146,6 +146,7 @@ def test_a_chunk_stops_once_its_job_has_ended(order):
     assert outcome.result().finished[0] == 1002 and 1005 not in take.frames
 
 
+@pytest.mark.long
 def test_the_open_job_description_template_runs(project):
     capture, take = project
     Take.open(take).frame_path(1004).unlink()

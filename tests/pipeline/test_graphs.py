@@ -70,9 +70,8 @@ def test_a_replayed_draft_is_the_plain_one(recorded, device, ring, photograph):
     small, large = (photograph(cameras, [(0, 0, 0.9, size), (0.15, 0.1, 1.42, 0.14)]) for size in (0.345, 0.35))
     pipeline = Pipeline(str(device))
     constants, _ = pipeline.constants(small)
-    plain, *_, found = (
-        pipeline.reconstruct(v, Quality.DRAFT, constants=constants) for v in (small, large, small, small)
-    )
+    graphs.forget_graphs()
+    plain, _, found = (pipeline.reconstruct(v, Quality.DRAFT, constants=constants) for v in (small, large, small))
     assert {"_heads", "_see", "_paint"} < {getattr(k[0], "__name__", "") for k, r in graphs._recordings.items() if r}
     if device.type == "cuda":  # refinement's graph shares their memory, and is made outside inference mode
         assert len(pipeline.reconstruct(small, Quality.STANDARD, constants=constants).means) > len(plain.means) / 2

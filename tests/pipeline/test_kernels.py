@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numba
 import numpy as np
+import pytest
 from scipy.spatial import KDTree
 
 from pointsplat.kernels import jit
@@ -15,6 +16,7 @@ from pointsplat.pipeline import Pipeline
 from pointsplat.quality import Quality
 
 
+@pytest.mark.long
 def test_a_draft_in_one_lane_matches_that_in_sixteen(ring, photograph, monkeypatch):
     views = photograph(ring(), [(0, 0, 0.9, 0.35), (0.15, 0.1, 1.42, 0.14)])
     expected = Pipeline("cpu").reconstruct(views, Quality.DRAFT)

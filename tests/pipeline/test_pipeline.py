@@ -33,6 +33,7 @@ def plain_discs(views):
     return discs(anchors, colour(atlas, anchors).colours).map(torch.Tensor.numpy)
 
 
+@pytest.mark.long
 def test_a_subject_that_is_no_person_beats_its_hull_and_gains_from_refinement(ring, photograph, device):
     views, unseen = photograph(ring(focal=260), BALLS), photograph(ring(3, focal=260, start=0.4), BALLS)
     pipeline = Pipeline(str(device))

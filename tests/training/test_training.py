@@ -92,6 +92,7 @@ def test_the_tightener_learns(pack, tmp_path):
     assert last["fine"] < 0.7 * first["fine"]
 
 
+@pytest.mark.long
 def test_checkpointing_leaves_the_gradients_alone(small_sample, vgg):
     model = load_model()
     lesson = Painting(model, CPU, Perceptual(1, vgg))
