@@ -10,7 +10,7 @@ from torch import Tensor
 
 from pointsplat.capture.camera import Camera, look_at
 from pointsplat.geometry.rotations import rotate
-from pointsplat.refinement.adam import Adam
+from pointsplat.refinement.adam import Adam, descend
 from pointsplat.render import over, render
 from pointsplat.splats.gaussians import Gaussians
 from pointsplat.splats.harmonics import spread_directions
@@ -40,9 +40,7 @@ def refit_classic(
     for step, camera in enumerate(_cameras(gaussians, pixel)):
         report(step / STEPS)
         loss = _loss(render(_changed(start, changes, pixel), camera, classic=True), render(original, camera))
-        gradients = torch.autograd.grad(loss, [optimiser.changes for optimiser in optimisers])
-        for optimiser, gradient in zip(optimisers, gradients, strict=True):
-            optimiser.step(gradient, share=1 - 0.95 * step / STEPS)
+        descend(optimisers, loss, share=1 - 0.95 * step / STEPS)
     result = _changed(start, changes, pixel)
     return replace(result, rotations=F.normalize(result.rotations)).map(lambda values: values.numpy(force=True))
 

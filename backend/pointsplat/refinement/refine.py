@@ -5,10 +5,9 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from pointsplat.refinement.adam import Adam
+from pointsplat.refinement.adam import Adam, descend
 from pointsplat.refinement.cameras import CameraErrors
 from pointsplat.refinement.fit import Fit
 from pointsplat.refinement.replay import Draw, Schedule, take_steps
@@ -51,7 +50,7 @@ def refine(
     optimisers = _optimisers(fit, calm=min(PACED_STEPS / steps, 1) ** 1.5)
 
     def step(chosen: Sequence[Adam], target: Target, draw: Draw, share: Tensor | float, lean: Tensor | float) -> None:
-        _step(chosen, target.loss(draw(fit.gaussians(), lean=lean * target.across)), share)
+        descend(chosen, target.loss(draw(fit.gaussians(), lean=lean * target.across)), share)
 
     # At first only the smooth field moves the outline. Single Gaussians would reach for each mask, and grow fur.
     smooth = [optimisers[name] for name in ("lifts", "sh")]
@@ -78,7 +77,7 @@ def find_corrections(
     ]
     for camera, share, _ in _schedule(len(targets), min(VISITS * len(targets), MOST_STEPS), report):
         picture = render(errors.as_seen(fit.gaussians(), camera), cameras[camera])
-        _step(optimisers, targets[camera].exposed(errors.gain(camera)).loss(picture), share)
+        descend(optimisers, targets[camera].exposed(errors.gain(camera)).loss(picture), share)
     return {target.camera.name: errors.correction(index, target.gain) for index, target in enumerate(targets)}
 
 
@@ -95,9 +94,3 @@ def _schedule(views: int, steps: int, report: Callable[[float], None]) -> Schedu
     for step, view in enumerate(order[:steps].tolist()):
         report(step / steps)
         yield view, 1 - 0.95 * step / steps, random.uniform(-LEAN, LEAN)
-
-
-def _step(optimisers: Sequence[Adam], loss: Tensor, share: Tensor | float) -> None:
-    gradients = torch.autograd.grad(loss, [optimiser.changes for optimiser in optimisers])
-    for optimiser, gradient in zip(optimisers, gradients, strict=True):
-        optimiser.step(gradient, share)

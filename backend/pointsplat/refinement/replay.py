@@ -36,7 +36,7 @@ def _replay(step: Step, targets: Sequence[Target], schedule: Schedule, start: Ga
     device, targets = targets[0].pixels.device, Target.alike(targets)
     viewpoints = cuda.Viewpoint.of([target.camera for target in targets], device)
     target, viewpoint = targets[0].map(Tensor.clone), replace(viewpoints[0], numbers=viewpoints[0].numbers.clone())
-    needed = torch.stack([cuda.render(start, each, classic=False, room=1)[1] for each in viewpoints]).amax()
+    needed = torch.stack([cuda.room_needed(start, each) for each in viewpoints]).amax()
     share, lean, room = torch.zeros((), device=device), torch.zeros((), device=device), 0
 
     def draw(gaussians: Gaussians[Tensor], lean: Tensor) -> Tensor:

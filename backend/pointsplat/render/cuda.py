@@ -14,7 +14,7 @@ from torch import Tensor
 from pointsplat.capture.camera import Camera
 from pointsplat.render.blending import CLASSIC_FILTER, FILTER, NEAR, guard_frame
 from pointsplat.render.colour import to_linear
-from pointsplat.render.listing import TILE, list_by_tile
+from pointsplat.render.listing import TILE, list_by_tile, tiles_touched
 from pointsplat.splats.gaussians import SH_DC, Gaussians
 
 
@@ -65,21 +65,8 @@ def render(
     """The picture [H, W, 4], and the `room` for entries that it needs: see `list_by_tile`."""
     import gsplat
 
-    from_world, intrinsics, position = viewpoint.numbers.split([16, 9, 3])
-    radii, centres, depths, conics, compensations = gsplat.fully_fused_projection(
-        gaussians.means,
-        None,
-        gaussians.rotations,
-        gaussians.scales,
-        from_world.view(1, 4, 4),
-        intrinsics.view(1, 3, 3),
-        width=viewpoint.guard,
-        height=viewpoint.guard,
-        eps2d=CLASSIC_FILTER if classic else FILTER,
-        near_plane=NEAR,
-        calc_compensations=not classic,
-        opacities=gaussians.opacities,
-    )
+    radii, centres, depths, conics, compensations = _projected(gaussians, viewpoint, classic)
+    position = viewpoint.numbers[-3:]
     depths = depths.detach()[0]
     if lean is not None:
         depths = depths + ((gaussians.means.detach() - position) * lean).sum(1)
@@ -99,6 +86,33 @@ def render(
         listing.splats,
     )
     return torch.cat(layers, dim=-1).squeeze(0), listing.needed
+
+
+def room_needed(gaussians: Gaussians[Tensor], viewpoint: Viewpoint) -> Tensor:
+    """As `render` would tell, without drawing."""
+    radii, centres, *_ = _projected(gaussians, viewpoint, classic=False)
+    across, down = tiles_touched(centres[0], radii[0], viewpoint.width, viewpoint.height)[1].unbind(1)
+    return (across * down).sum(dtype=torch.int32)
+
+
+def _projected(gaussians: Gaussians[Tensor], viewpoint: Viewpoint, classic: bool) -> tuple[Tensor, ...]:
+    import gsplat
+
+    from_world, intrinsics, _ = viewpoint.numbers.split([16, 9, 3])
+    return gsplat.fully_fused_projection(
+        gaussians.means,
+        None,
+        gaussians.rotations,
+        gaussians.scales,
+        from_world.view(1, 4, 4),
+        intrinsics.view(1, 3, 3),
+        width=viewpoint.guard,
+        height=viewpoint.guard,
+        eps2d=CLASSIC_FILTER if classic else FILTER,
+        near_plane=NEAR,
+        calc_compensations=not classic,
+        opacities=gaussians.opacities,
+    )
 
 
 def _colours(gaussians: Gaussians[Tensor], position: Tensor) -> Tensor:  # [3] -> [N, 3], sRGB

@@ -22,11 +22,8 @@ def list_by_tile(centres: Tensor, radii: Tensor, depths: Tensor, width: int, hei
     With `room`, the list has that length and nothing waits for the device. The furthest splats give way.
     """
     columns, rows, order = -(-width // TILE), -(-height // TILE), depths.argsort(stable=True)
-    centres, radii = centres[order], radii[order]
-    first, end = ((centres - radii) / TILE).floor_().clamp_(min=0), ((centres + radii) / TILE).ceil_()
-    end[:, 0].clamp_(max=columns)
-    end[:, 1].clamp_(max=rows)
-    across, down = torch.where(radii > 0, (end - first).clamp_(min=0), 0).int().unbind(1)
+    first, spans = tiles_touched(centres[order], radii[order], width, height)
+    across, down = spans.unbind(1)
     counts, corners = across * down, torch.add(first[:, 0], first[:, 1], alpha=columns).int()
     ends = counts.cumsum(0, dtype=torch.int32)
 
@@ -40,3 +37,11 @@ def list_by_tile(centres: Tensor, radii: Tensor, depths: Tensor, width: int, hei
     every_tile = torch.arange((rows + SPARE_ROWS) * columns, dtype=torch.int32, device=depths.device)
     starts = torch.searchsorted(tiles, every_tile, out_int32=True).view(-1, columns)
     return Listing(order.int()[owners[by_tile]], starts, ends[-1])
+
+
+def tiles_touched(centres: Tensor, radii: Tensor, width: int, height: int) -> tuple[Tensor, Tensor]:
+    """Each splat's first tile [N, 2], and how many it spans across and down [N, 2]."""
+    first, end = ((centres - radii) / TILE).floor_().clamp_(min=0), ((centres + radii) / TILE).ceil_()
+    end[:, 0].clamp_(max=-(-width // TILE))
+    end[:, 1].clamp_(max=-(-height // TILE))
+    return first, torch.where(radii > 0, (end - first).clamp_(min=0), 0).int()
