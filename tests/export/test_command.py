@@ -3,6 +3,7 @@
 import json
 import signal
 import struct
+from functools import partial
 
 import numpy as np
 import pytest
@@ -198,8 +199,10 @@ def test_a_broken_frame_leaves_the_old_usd_file(export, tmp_path):
     assert (tmp_path / "a.usd").read_text() == "old" and names(tmp_path) == ["a.usd", "take"]
 
 
-def test_sigterm_leaves_no_scratch_folder(export, tmp_path, monkeypatch):
+@pytest.mark.parametrize("number", [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")])
+def test_a_signal_to_end_leaves_no_scratch_folder(export, tmp_path, monkeypatch, request, number):
+    request.addfinalizer(partial(signal.signal, number, signal.signal(number, signal.SIG_DFL)))  # under nohup too
     # The handler is called directly, as a signal without one would end pytest.
-    monkeypatch.setattr("pointsplat.export.job.write_ply", lambda *_, **__: signal.getsignal(signal.SIGTERM)(0, None))
+    monkeypatch.setattr("pointsplat.export.job.write_ply", lambda *_, **__: signal.getsignal(number)(0, None))
     export("take out", status=130)
     assert names(tmp_path / "out") == []

@@ -181,7 +181,8 @@ def test_computed_masks_are_saved_and_a_fixed_one_makes_its_frames_stale(run, pr
     painted = fixed.read_bytes()
     assert run([1002, 1004], take=take).finished == [1004] and fixed.read_bytes() == painted
     repaint(project[0] / "images/cam1/1005.png", lambda pixels: np.roll(pixels, 1, axis=0))
-    assert run([1002, 1004], take=take).finished == [1004]
+    job = run([1002, 1004], take=take)
+    assert job.finished == [1004] and any("Painted masks" in notice for notice in job.notices)
     assert fixed.read_bytes() != painted == next(fixed.parent.glob("001005.old-*.png")).read_bytes()
     repaint(project[0] / "images/cam1/1005.png", lambda pixels: np.roll(pixels, -1, axis=0))
     assert run([1004], take=take).finished == [1004]

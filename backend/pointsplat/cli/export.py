@@ -1,6 +1,5 @@
 """`pointsplat export`."""
 
-import signal
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
@@ -10,6 +9,7 @@ import typer
 
 from pointsplat.cli.options import Device, KeyFile, choose_backend, needing_extra
 from pointsplat.cli.root import WrongOptions
+from pointsplat.cli.stopping import stopped_gently
 from pointsplat.export.format import Format
 
 if TYPE_CHECKING:
@@ -62,8 +62,7 @@ def export(
     if single and (frames is not None or not is_splat_file(take)):
         raise WrongOptions("--single needs a PLY or SPZ file, and no --frames.")
     with ExitStack() as stack:
-        # A farm stops a task with SIGTERM, which must clear up the scratch folder as Ctrl+C does.
-        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        stack.enter_context(stopped_gently())  # so that the scratch folder goes
         source = open_source(take, fps, single)
         if frames is None and is_splat_file(take):
             if holds_frames(take.absolute().parent):

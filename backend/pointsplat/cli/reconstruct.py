@@ -1,7 +1,6 @@
 """`pointsplat reconstruct`."""
 
 import logging
-import signal
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -22,6 +21,7 @@ from pointsplat.cli.options import (
     read_capture,
 )
 from pointsplat.cli.root import WrongOptions
+from pointsplat.cli.stopping import stopped_gently
 from pointsplat.errors import PointSplatError
 from pointsplat.quality import Quality
 
@@ -75,10 +75,10 @@ def reconstruct(
             with needing_extra("cluster"):
                 from pointsplat.cluster.job import ClusterJob
 
-            signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the workers are told to stop
             logging.disable(logging.ERROR)  # dask logs tracebacks of the failures that the job reports
             job = ClusterJob(footage, take, chosen, quality, str(scheduler), device, model, **options)
-            status = run_with_progress(job)
+            with stopped_gently():  # so that the workers are told to stop
+                status = run_with_progress(job)
     typer.echo(f"{status}: {take}")
 
 

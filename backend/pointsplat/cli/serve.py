@@ -1,7 +1,6 @@
 """`pointsplat serve`."""
 
 import re
-import signal
 import socket
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ import typer
 from pointsplat.children import parent
 from pointsplat.cli.options import Device, Model
 from pointsplat.cli.root import WrongOptions
+from pointsplat.cli.stopping import stopped_gently
 from pointsplat.errors import PointSplatError
 
 _SETTINGS = Path(typer.get_app_dir("pointsplat"))
@@ -72,12 +72,12 @@ def _serve(
     with kept_for_good():
         from pointsplat.server.server import open_pipeline, serve
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # a service manager counts any other status as a failure
-    pipeline = open_pipeline(device, model, deputy)
-    with listener.key.published(key_file):
-        typer.echo(f"Serving on {pipeline.device} at tcp://{listener.address}. Press Ctrl+C to stop.")
-        typer.echo(f'Use it with: pointsplat reconstruct CAPTURE TAKE --backend "{key_file.absolute()}"')
-        serve(pipeline, listener, gigabytes and gigabytes * 1e9)
+    with stopped_gently(lambda *_: sys.exit()):  # a service manager counts any other status as a failure
+        pipeline = open_pipeline(device, model, deputy)
+        with listener.key.published(key_file):
+            typer.echo(f"Serving on {pipeline.device} at tcp://{listener.address}. Press Ctrl+C to stop.")
+            typer.echo(f'Use it with: pointsplat reconstruct CAPTURE TAKE --backend "{key_file.absolute()}"')
+            serve(pipeline, listener, gigabytes and gigabytes * 1e9)
 
 
 def _host_and_port(text: str) -> tuple[str, int]:

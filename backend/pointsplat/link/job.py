@@ -120,7 +120,7 @@ class Job(Tally):
             self.done = True
 
     def _start(self, connection: Connection) -> _Steps:
-        uploader = Uploader(connection, self.capture, self._writer.masks)
+        uploader = self._uploader(connection)
         self._writer.begin(connection.welcome.model)
         if self._writer.change:
             self._notify(f"The take was made with {self._writer.change}, so its frames are made anew.")
@@ -141,7 +141,10 @@ class Job(Tally):
             return
         with closing(connection):
             if connection.welcome.model == self._writer.settings.model:
-                yield from self._exchange(connection, Uploader(connection, self.capture, self._writer.masks))
+                yield from self._exchange(connection, self._uploader(connection))
+
+    def _uploader(self, connection: Connection) -> Uploader:
+        return Uploader(connection, self.capture, self._writer.masks, self._notify)
 
     def _settle(self, connection: Connection, uploader: Uploader) -> _Steps:
         """The frame that decides for the take is chosen from the whole capture, so that all chunks agree."""

@@ -1,6 +1,6 @@
 """Keeps the backend supplied with the frames that its tasks need, each sent once."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from weakref import WeakValueDictionary
 
 from pointsplat.capture.capture import Capture
@@ -12,10 +12,12 @@ from pointsplat.splats.inputs import FrameInputs, SavedMasks
 
 
 class Uploader:
-    def __init__(self, connection: Connection, capture: Capture, masks: SavedMasks) -> None:
+    def __init__(
+        self, connection: Connection, capture: Capture, masks: SavedMasks, notify: Callable[[str], None]
+    ) -> None:
         self.held: dict[int, FrameInputs] = {}
         self.unreadable: dict[int, str] = {}  # why, for those of the held frames that the backend did not get
-        self._connection, self._capture, self._masks = connection, capture, masks
+        self._connection, self._capture, self._masks, self._notify = connection, capture, masks, notify
         # A frame's masks may come back after its release, while a task that reads it is still under way.
         self._in_use: WeakValueDictionary[int, FrameInputs] = WeakValueDictionary()
 
@@ -33,7 +35,7 @@ class Uploader:
         self._in_use[masks.frame].masks |= self._masks.save(masks.frame, masks.files)
 
     def _upload(self, frame: int) -> Iterator[bool]:
-        self._masks.refresh(frame)
+        self._masks.refresh(frame, self._notify)
         self.held[frame] = self._in_use[frame] = self._masks.inputs(frame)
         try:
             if len(cameras := self._capture.cameras_at(frame)) < MIN_CAMERAS:

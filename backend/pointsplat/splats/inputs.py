@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +14,8 @@ from pointsplat.capture.shot import ImageFile, Shot
 from pointsplat.splats.atomic import write_atomically
 from pointsplat.splats.digest import digest
 from pointsplat.splats.take import MASKS_NAME, RECORDS_NAME
+
+_SET_ASIDE = "Painted masks whose image, plate or offset has changed are not used: they wait in {} as *.old-*.png."
 
 
 @dataclass(eq=False)
@@ -59,7 +61,7 @@ class SavedMasks:
             return shot if shot.mask else replace(shot, mask=ImageFile(str(path), path.read_bytes()))
         return shot
 
-    def refresh(self, frame: int) -> None:
+    def refresh(self, frame: int, notify: Callable[[str], None]) -> None:
         """Clears away masks whose images have changed. One that was painted on waits for its image to come back."""
         for name, record in self._records(frame).items():
             if name not in self._capture.feeds or not (image := self._image(name, frame)):
@@ -68,8 +70,11 @@ class SavedMasks:
             with suppress(FileNotFoundError):  # another job may be doing the same
                 if image != record.image:
                     now = digest(path.read_bytes())
-                    aside = path.with_suffix(f".old-{record.image[:6]}-{now[:6]}.png")
-                    path.unlink() if now == record.mask else path.replace(aside)
+                    if now == record.mask:
+                        path.unlink()
+                    else:
+                        path.replace(path.with_suffix(f".old-{record.image[:6]}-{now[:6]}.png"))
+                        notify(_SET_ASIDE.format(self._root / MASKS_NAME))
             with suppress(FileNotFoundError):
                 for painted in () if path.exists() else path.parent.glob(f"{path.stem}.old-{image[:6]}-*.png"):
                     self._add_records(frame, {name: _MaskRecord(image, "")})
