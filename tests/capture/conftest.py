@@ -39,6 +39,8 @@ def write_video(tmp_path):
             context = stream.codec_context
             (context.height, context.width), context.pix_fmt = frames[0].shape[:2], pixels
             context.time_base = tick = tick or 1 / Fraction(rate)
+            if timecode := settings.pop("timecode", None):
+                container.metadata["timecode"] = timecode
             conversion = settings.pop("conversion", {})
             mirrored = settings.pop("mirrored", False)
             for key, value in settings.items():

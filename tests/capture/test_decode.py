@@ -172,6 +172,7 @@ ACESCG = (0.713, 0.293, 0.165, 0.83, 0.128, 0.044, 0.32168, 0.33767)
         ("passes.exr", [0 * LINEAR, LINEAR * COVER, COVER, COVER + 5], "half", {"channels": PASSES}),
         ("cropped.exr", [(LINEAR * COVER)[10:, 5:], COVER[10:, 5:]], "half", {"window": (5, 10)}),
         ("aces.exr", [LINEAR @ TO_ACESCG.T * COVER, COVER], "half", {"chromaticities": ("float[8]", ACESCG)}),
+        ("blender.exr", [LINEAR @ TO_ACESCG.T * COVER, COVER], "half", {"colorInteropID": ("string", "lin_ap1_scene")}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

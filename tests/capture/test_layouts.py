@@ -312,3 +312,36 @@ def test_an_alpha_that_is_all_but_opaque_is_no_mask(tmp_path, cameras, write_ima
     write_image("a.png", np.random.default_rng(0).integers(250, 256, (48, 64, 4), np.uint8))
     capture = open_footage(tmp_path, cameras("a"))
     assert decode_picture(capture.read_shot(capture.cameras[0], 0)).mask is None
+
+
+def test_two_files_of_one_number_are_refused(tmp_path, cameras):
+    with pytest.raises(PointSplatError, match="numbered as one frame"):
+        open_footage(touch(tmp_path, ["a/0001.png", "a/0002.png", "a/2.png"]), cameras("a"))
+
+
+def test_of_two_files_of_one_number_the_calibration_names_the_padding(tmp_path):
+    frames = [{"file_path": f"{name}/0000.png", "transform_matrix": np.eye(4).tolist()} for name in "ab"]
+    (tmp_path / "transforms.json").write_text(json.dumps({"w": 64, "h": 48, "fl_x": 50, "frames": frames}))
+    touch(tmp_path, [f"{name}/{number}.png" for name in "ab" for number in ("0000", "0001", "0", "1", "01")])
+    capture = open_capture(tmp_path)
+    assert [capture.image_path(capture.cameras[0].name, frame).stem for frame in capture.frames] == ["0000", "0001"]
+
+
+@pytest.mark.parametrize(
+    ("others", "told"),
+    [
+        (["masks/a/0.png", "masks/a/1.png", "masks/a/2.png"], "masks begin at 0 and the images at 1"),
+        (["masks/a/1.tga", "masks/a/2.tga"], ".tga is in a format that cannot be read"),
+    ],
+)
+def test_masks_that_may_be_misread_are_told(tmp_path, cameras, others, told):
+    (notice,) = open_footage(touch(tmp_path, ["a/1.png", "a/2.png", *others]), cameras("a")).notices
+    assert told in notice
+
+
+@pytest.mark.parametrize(("scale", "told"), [(2, True), (0.5, False)])
+def test_larger_footage_that_is_passed_over_is_told(tmp_path, cameras, write_image, scale, told):
+    for frame in range(2):
+        write_image(f"a/{frame}.png", BLACK)
+        write_image(f"other/a/{frame}.png", np.zeros((int(48 * scale), int(64 * scale)), np.uint8))
+    assert any("passed over" in notice for notice in open_footage(tmp_path, cameras("a")).notices) == told

@@ -225,3 +225,46 @@ def test_opens_real_videos_that_were_scaled_to_fit(shared):
     capture = open_capture(shared / "raw/gym_videos")
     assert (capture.frames, capture.fps) == (tuple(range(100)), 60)
     assert [capture.read_shot(camera, 0).bars for camera in capture.cameras] == [(0, 7), (0, 7), (0, 0), (0, 0)]
+
+
+def test_a_long_dropout_keeps_its_length_where_times_are_whole_milliseconds(write_video, opened):
+    times = [*range(20), *range(73, 93)]
+    write_video("a.mkv", 40, times=times, rate=Fraction(60000, 1001))
+    assert (opened().frames, opened().notices) == (tuple(times), ())
+
+
+@pytest.mark.parametrize(("count", "shown"), [(15, 10), (12, 8)])
+def test_masks_at_another_rate_pair_by_time_unless_they_are_as_many(write_video, opened, count, shown):
+    write_video("a.mp4", 12, rate=24)
+    write_video("masks/a.mp4", count, rate=30)
+    assert opened().feeds["a"].mask(8)[1] == shown
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("a.webm", {"codec": "libvpx-vp9", "pixels": "yuva420p"}),
+        ("a.mov", {"codec": "prores_ks", "pixels": "yuva444p10le", "color_trc": 18}),
+    ],
+)
+def test_alpha_is_kept_in_webm_and_beside_hdr(write_video, opened, name, settings):
+    alphas = [np.roll(np.pad(np.full((16, 32), 255, np.uint8), 16), 4 * step, 1) for step in range(3)]
+    write_video(name, [np.dstack([alpha] * 4) for alpha in alphas], **settings)
+    for frame in 2, 0, 1:
+        np.testing.assert_array_equal(picture(opened(), frame).mask > 127, alphas[frame] > 0)
+
+
+def test_a_retouched_mask_video_of_the_same_length_changes_its_frame(write_video, opened):
+    write_video("a.mp4", 9)
+    masks, prints = np.zeros((9, 48, 64, 3), np.uint8), []
+    for masks[4, 20:] in 0, 255:
+        write_video("masks/a.mov", list(masks), codec="rawvideo", pixels="rgb24")
+        prints.append(opened().fingerprint(4))
+    assert prints[0] != prints[1]
+
+
+def test_timecodes_that_begin_apart_are_told_as_offsets(tmp_path, write_video, cameras):
+    for name, timecode in ("a", "10:00:59;28"), ("b", "10:01:00;02"):
+        write_video(f"{name}.mov", 5, rate=Fraction(30000, 1001), timecode=timecode)
+    capture = open_footage(tmp_path, cameras("a", "b"))
+    assert capture.notices[0].endswith("offsets a=2.") and not capture.with_offsets({"a": 2}).notices

@@ -159,6 +159,13 @@ def test_a_stage_is_a_setting_that_the_take_keeps(run, project):
     assert read_frame(job.take.frame_path(1002)).means[:, 0].max() < 0.3
 
 
+def test_a_frame_that_the_capture_has_lost_stays_and_is_told(run, project):
+    for file in project[0].glob("*/*/1005.png"):
+        file.unlink()
+    job = run([1001])
+    assert 1005 in job.take.frames and "frame 1005, which the capture no longer has" in job.notices[-1]
+
+
 def test_overrides_move_the_take_and_remake_nothing(run):
     job = run(overrides=Overrides(metres_per_unit=2.0))
     assert not job.finished

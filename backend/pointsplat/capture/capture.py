@@ -19,6 +19,7 @@ from pointsplat.capture.notices import listed, sentences
 from pointsplat.capture.rig import Rig, Station
 from pointsplat.capture.search import find_footage
 from pointsplat.capture.shot import Shot
+from pointsplat.capture.timecode import timecode_advice
 from pointsplat.capture.video import Video
 from pointsplat.errors import PointSplatError
 
@@ -61,7 +62,8 @@ class Capture:
                 gaps[f"There is no image of {describe_span(dropped)}, so only other cameras count"].append(name)
             if feed.masks and (bare := [frame for frame in self.frames if feed.has(frame) and not feed.mask(frame)]):
                 gaps[f"There is no mask file for {describe_span(bare)}"].append(name)
-        return self.remarks + sentences(gaps)
+        videos = {name: feed.images for name, feed in self.feeds.items() if isinstance(feed.images, Video)}
+        return self.remarks + (() if self.offsets else timecode_advice(videos)) + sentences(gaps)
 
     def cameras_at(self, frame: int) -> tuple[Camera, ...]:
         """Those that have the frame. One that lacks a mask which most have sits it out too, unless it has a plate."""

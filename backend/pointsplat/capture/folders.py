@@ -28,7 +28,7 @@ class Folders:
     def __init__(self) -> None:
         self._listings: dict[Path, Listing] = {}
         self._entries = 0
-        self.unread: str | None = None  # the first picture that was met in a format that cannot be read
+        self.unread: dict[Path, str] = {}  # by folder, a picture in a format that cannot be read
 
     def listing(self, folder: Path) -> Listing:
         if folder not in self._listings:
@@ -58,8 +58,8 @@ class Folders:
                         folders.append(entry.name)
                     elif entry.name.lower().endswith(media):
                         files.append(entry.name)
-                    elif not self.unread and entry.name.lower().endswith(_UNREAD):
-                        self.unread = entry.path
+                    elif entry.name.lower().endswith(_UNREAD):
+                        self.unread.setdefault(folder, entry.path)
                     is_take |= entry.name == "take.json"
         except OSError:  # the cameras that it belongs to will be reported as having no footage
             return Listing()

@@ -34,6 +34,7 @@ class Matching:
     rivals: dict[str, Reel]  # for the cameras that another reel suits just as well
     strays: list[Reel]  # named like the cameras' reels, but of no camera
     doubt: int  # how weak the clues are
+    others: dict[str, list[Reel]]  # that have a camera's name, but suit it less
 
     @property
     def merit(self) -> tuple[int, ...]:
@@ -71,7 +72,8 @@ def match(names: Sequence[str], reels: Sequence[Reel]) -> Matching:
     rivals = {name: rest[0][1] for name, (best, *rest) in sure.items() if rest and rest[0][0] == best[0]}
     owned = {reel for name, claimed in sure.items() for rank, reel in claimed if rank[0] == clues[name]}
     shapes = {_shape(reel) for reel in chosen.values()}
-    return Matching(chosen, rivals, [r for r in reels if r not in owned and _shape(r) in shapes], typical)
+    others = {name: [reel for _, reel in claimed[1:]] for name, claimed in sure.items()}
+    return Matching(chosen, rivals, [r for r in reels if r not in owned and _shape(r) in shapes], typical, others)
 
 
 def match_in_order(names: Sequence[str], reels: Sequence[Reel]) -> dict[str, Reel]:

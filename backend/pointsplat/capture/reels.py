@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -33,6 +33,7 @@ class Reel:
     root: Path
     files: dict[int, str]  # by frame; a video or an image with no number is frame 0
     numbered: bool
+    twins: list[tuple[str, str]] = field(default_factory=list)  # files with one number, such as 1.png and 0001.png
 
     @property
     def first(self) -> Path:
@@ -45,6 +46,9 @@ class Reel:
     def open(self) -> Footage:
         if len(self.files) > MAX_FRAMES:
             raise PointSplatError(f"The sequence of {self.first} is past the limit of {MAX_FRAMES:,} frames.")
+        if self.twins:
+            one, other = (self.root / name for name in self.twins[0])
+            raise PointSplatError(f"{one} and {other} are numbered as one frame: move one away, or number them anew.")
         return Video(self.first) if is_video(self.first.name) else FileSequence(self.root, self.files)
 
 
@@ -120,5 +124,6 @@ def gather(root: Path, tree: Tree, numbering: Numbering) -> list[Reel]:
                     if len(reels) == _MOST_REELS:
                         return []
                     reels[key] = Reel(label, root, {}, frame is not None)
-                reels[key].files[frame or 0] = prefix + name
+                if (first := reels[key].files.setdefault(frame or 0, path := prefix + name)) != path:
+                    reels[key].twins.append((first, path))
     return list(reels.values())

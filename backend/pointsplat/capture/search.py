@@ -22,6 +22,7 @@ _APART = (
     "The cameras begin at different numbers, and equal numbers are taken to show one moment:"
     " if each has a counter of its own, give offsets."
 )
+_UNREAD = "{} is in a format that cannot be read, so convert it to PNG, EXR or MP4"
 _ALSO_FOOTAGE = ("plate", "plates", "normal")  # as a compositor calls it, or as in walk_normal
 
 
@@ -145,8 +146,8 @@ class _Search:
         return None
 
     def _why_none(self) -> str:
-        if self._folders.unread:
-            return f"{self._folders.unread} is in a format that cannot be read, so convert it to PNG, EXR or MP4"
+        for file in self._folders.unread.values():
+            return _UNREAD.format(file)
         if image := self._rig.stations[0].image:
             return f"{image} is missing"
         for role, use in (_Role.MASK, "a mask"), (_Role.PLATE, "a clean plate"), (_Role.OTHER, "something else"):
@@ -173,6 +174,10 @@ class _Search:
             matching, _ = self._best(_Role.MASK, (self._numbering, *NUMBERINGS))
         if missing and not matching.reels:
             self._notices.append(f"The masks that the calibration names are missing, such as {min(missing.values())}.")
+        if not matching.reels:
+            marked, root = _role_patterns([])[_Role.MASK], str(self._rig.root)
+            unread = [file for file in self._folders.unread.values() if marked.search(file.removeprefix(root))]
+            self._notices += [f"The mask {_UNREAD.format(file)}." for file in unread[:1]]
         self._refuse_rivals(matching, "masks")
         return self._paired(matching, "masks")
 
@@ -195,10 +200,13 @@ class _Search:
         pattern = _pattern(hint) if numbered else None
         stem = f"{re.escape(pattern[1])}([0-9]+){re.escape(pattern[2])}" if pattern else f"{re.escape(hint.stem)}()"
         expression = re.compile(rf"{stem}(\.\w+)", re.IGNORECASE)
+        digits = len(hint.stem) - len(pattern[1] + pattern[2]) if pattern else 0
         formats: dict[str, dict[int, str]] = {}
         for name in self._folders.listing(hint.parent).files:
             if (found := expression.fullmatch(name)) and not (pattern and is_video(name)):
-                formats.setdefault(found[2].lower(), {})[int(found[1] or 0)] = name
+                files, frame = formats.setdefault(found[2].lower(), {}), int(found[1] or 0)
+                if frame not in files or found[1] == str(frame).zfill(digits):  # of two, the one padded as the hint
+                    files[frame] = name
         files = formats.get(hint.suffix.lower()) or max(formats.values(), key=len, default=None)
         return Reel((), hint.parent, files, pattern is not None) if files else None
 
@@ -216,6 +224,10 @@ class _Search:
         self._refuse_rivals(matching, "footage")
         if matching.strays:
             self._notices.append(f"Footage with no camera is left out, such as {matching.strays[0].first}.")
+        name, chosen = next(iter(matching.reels.items()))
+        if larger := [reel for reel in matching.others[name] if reel.moves and _pixels(reel) > _pixels(chosen)]:
+            advice = "to use those, open their folder and give the calibration separately"
+            self._notices.append(f"Larger pictures such as {larger[0].first} are passed over: {advice}.")
         return self._paired(matching, "footage")
 
     def _in_order(self) -> dict[str, Reel]:
@@ -265,6 +277,14 @@ class _Search:
             else:
                 trees[_Role.IMAGE].append((parts, names))
         return trees
+
+
+def _pixels(reel: Reel) -> int:
+    """0 if it cannot be read."""
+    with suppress(PointSplatError):
+        if header := reel.open().header:
+            return header.width * header.height
+    return 0
 
 
 def _count_frames(hints: Iterable[Path]) -> bool:

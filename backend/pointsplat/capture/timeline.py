@@ -22,7 +22,8 @@ class Timeline:
     def of(stamps: Sequence[int]) -> "Timeline":
         """For rising stamps. At a steady rate frames are numbered by their time, and otherwise counted."""
         steps = np.diff(stamps) if len(stamps) > 1 else np.ones(1)
-        beats = steps / np.median(steps)
+        middle = np.quantile(steps, 0.5, method="lower")
+        beats = steps / steps[np.abs(steps - middle) <= _JITTER * middle].mean()  # finer than a tick, for long gaps
         counts = np.maximum(np.rint(beats), 1).astype(int)
         steady = bool(np.abs(beats - counts).max() <= _JITTER and (counts > 1).mean() <= _MOST_DROPS)
         frames = [0, *np.cumsum(counts if steady else np.ones_like(counts)).tolist()]

@@ -1,11 +1,12 @@
 """One camera's video, read frame by frame. PyAV loads with the first video."""
 
+import hashlib
 from collections.abc import Collection, Generator, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _CONTAINERS = "mov,matroska,avi,mpegts,mxf"  # left to itself, FFmpeg also follows playlists to other files and hosts
 # EXIF's orientations from 2 on, by the signs in a display matrix's upper left corner.
 _MATRICES = (-1, 0, 0, 1), (-1, 0, 0, -1), (1, 0, 0, -1), (0, 1, 1, 0), (0, 1, -1, 0), (0, -1, -1, 0), (0, -1, 1, 0)
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own drop a WebM's alpha
 _FULL_RANGE = 2
 _NEAR = 64  # frames ahead; further on, seeking is quicker than decoding
 
@@ -41,6 +43,8 @@ class Video:
                 raise _damaged(file)
             self.header = Header(first.width, first.height, _orientation(first))
             self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            self.timecode = stream.metadata.get("timecode") or container.metadata.get("timecode", "")
+            self._packets = _fixed_packets(stream)
             self.timeline = _indexed_timeline(stream, int(start)) or _scanned_timeline(file, int(start))
             self.fps = _rate(stream, self.timeline)
         if len(self.frames) > MAX_FRAMES:
@@ -60,7 +64,12 @@ class Video:
         return self.file
 
     def fingerprint(self, frame: int, whole: bool = False) -> bytes:
-        return self._digest + str(frame).encode()
+        own = str(frame).encode()
+        if whole and (packet := self._packets.get(frame)):  # a retouch would leave the file's length as it is
+            with self.file.open("rb") as stream:
+                stream.seek(packet.start)
+                own += hashlib.sha256(stream.read(len(packet))).digest()
+        return self._digest + own
 
     def first_grey(self) -> np.ndarray:
         """[H, W], as stored."""
@@ -133,10 +142,31 @@ def _is_unstamped(container: "av.container.InputContainer") -> bool:
 
 def _stamped(container: "av.container.InputContainer", stream: "av.VideoStream", step: float) -> _Stamped:
     unstamped, time = _is_unstamped(container), -step
-    for frame in container.decode(stream):
+    for frame in _decoded(container, stream):
         stamp = frame.dts if unstamped else frame.pts
         time = time + step if stamp is None else stamp
         yield time, frame
+
+
+def _decoded(container: "av.container.InputContainer", stream: "av.VideoStream") -> Iterator["av.VideoFrame"]:
+    import av
+
+    tags = {name.lower(): value for name, value in stream.metadata.items()}
+    if tags.get("alpha_mode") != "1" or stream.codec_context.name not in _ALPHA_DECODERS:
+        return container.decode(stream)
+    decoder = cast("av.VideoCodecContext", av.CodecContext.create(_ALPHA_DECODERS[stream.codec_context.name], "r"))
+    return (frame for packet in container.demux(stream) for frame in decoder.decode(packet))
+
+
+def _fixed_packets(stream: "av.VideoStream") -> dict[int, range]:
+    """Where in the file each frame's bytes are, if all frames have as many, as in DNxHR."""
+    entries = (entry for entry in islice(stream.index_entries, MAX_FRAMES) if not entry.is_discard)
+    packets: dict[int, range] = {}
+    for frame, entry in enumerate(entries):
+        packets[frame] = range(entry.pos, entry.pos + entry.size)
+        if not 0 < entry.size == len(packets[0]) or not entry.is_keyframe:
+            return {}
+    return packets if len(packets) == stream.frames > 1 else {}
 
 
 def _indexed_timeline(stream: "av.VideoStream", start: int) -> Timeline | None:

@@ -11,7 +11,7 @@ import numpy as np
 from pointsplat.capture.header import EXR, TIFF, Header
 from pointsplat.capture.limits import MAX_PIXELS
 from pointsplat.capture.shot import Image, VideoFrame
-from pointsplat.footage.colour import BT2020, HDR_TRANSFERS, Primaries, hdr_to_linear, with_srgb_primaries
+from pointsplat.footage.colour import BT2020, GAMUTS, HDR_TRANSFERS, Primaries, hdr_to_linear, with_srgb_primaries
 
 if TYPE_CHECKING:
     import OpenImageIO as oiio
@@ -73,7 +73,7 @@ def _read_video_frame(image: VideoFrame) -> Layers | None:
         (frame,) = unpacker.decode(av.Packet(image.data))
         has_alpha = any(component.is_alpha for component in frame.format.components)
         pixels = frame.to_ndarray(
-            format="rgb48le" if hdr else "rgba" if has_alpha else "rgb24",
+            format=("rgba64le" if hdr else "rgba") if has_alpha else ("rgb48le" if hdr else "rgb24"),
             src_colorspace=_MATRICES.get(image.matrix, usual),
             src_color_range="JPEG" if image.full_range else "MPEG",
             dst_color_range="JPEG",
@@ -82,10 +82,11 @@ def _read_video_frame(image: VideoFrame) -> Layers | None:
         )
     except av.FFmpegError:
         return None
+    colour, alpha = np.ascontiguousarray(pixels[..., :3]), _unless_opaque(pixels[..., 3]) if has_alpha else None
     if hdr:
-        linear = hdr_to_linear(np.asarray(pixels, np.uint16), image.transfer)
-        return Layers(with_srgb_primaries(linear, BT2020) if image.primaries == _WIDE_PRIMARIES else linear)
-    return Layers(np.ascontiguousarray(pixels[..., :3]), _unless_opaque(pixels[..., 3]) if has_alpha else None)
+        linear = hdr_to_linear(np.asarray(colour, np.uint16), image.transfer)
+        colour = with_srgb_primaries(linear, BT2020) if image.primaries == _WIDE_PRIMARIES else linear
+    return Layers(colour, alpha)
 
 
 def _read_with_openimageio(data: bytes, header: Header) -> Layers | None:
@@ -108,7 +109,8 @@ def _read_with_openimageio(data: bytes, header: Header) -> Layers | None:
             kind = "half" if stored in ("half", "float", "double") else "uint8" if stored == "uint8" else "uint16"
             pixels = file.read_image(0, 0, min(channels), max(channels) + 1, kind)
             corner = (spec.x - spec.full_x, spec.y - spec.full_y) if data.startswith(EXR) else (0, 0)
-            straight, primaries = spec.getattribute("oiio:UnassociatedAlpha"), spec.getattribute("chromaticities")
+            straight, space = spec.getattribute("oiio:UnassociatedAlpha"), spec.get_string_attribute("colorInteropID")
+            primaries = GAMUTS.get(space.rpartition("_")[0]) or spec.getattribute("chromaticities")
         finally:
             file.close()
             file.geterror()  # or it is printed

@@ -70,8 +70,8 @@ class Tally:
         if frames := outdated.intersection(self.capture.frames):
             advice = "reconstruct those too, or they will not match"
             self._notify(f"The take still holds {describe_frames(frames)} {old}: {advice}.")
-        if frames := outdated.difference(self.capture.frames):
-            self._notify(f"The take still holds {describe_frames(frames)} {old}, which the capture no longer has.")
+        if frames := set(take.frames).difference(self.capture.frames):
+            self._notify(f"The take still holds {describe_frames(frames)}, which the capture no longer has.")
         if stale := [frame for frame in self.failed if take.frame_path(frame).exists()]:
             self._notify(f"The take keeps its earlier version of {describe_frames(stale)}.")
 
