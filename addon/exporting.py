@@ -1,6 +1,7 @@
 """File > Export. Blender only samples what the actors show; a child process converts and writes it."""
 
 import hashlib
+from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +13,15 @@ from pointsplat.export.format import Format
 
 from . import backend, tasks
 from .actor.controls import is_actor
+from .actor.simulations import rewind, shows_as_rendered, simulation_zones
 from .capture.rig import active_actor
 from .reporting import TaskOperator
 
 if TYPE_CHECKING:
     from pointsplat.export.destination import Destination
     from pointsplat.export.job import Appearance
+
+    from .actor.shown import Shown
 
 _FORMATS = [
     ("PLY", "PLY", "A file a frame, which every splat tool reads"),
@@ -90,9 +94,7 @@ class POINTSPLAT_OT_export_splats(TaskOperator):
     def task(self, context: bpy.types.Context) -> tasks.Task:
         from pointsplat.export.destination import Destination
 
-        actors = [obj for obj in context.view_layer.objects.selected if _has_splats(obj)] or [active_actor(context)]
-        if not actors[0]:
-            raise PointSplatError("There is nothing to export: select an actor.")
+        actors = _chosen_actors(context)
         if not self.filepath:
             raise PointSplatError("Name a file to export to.")
         path, render = Path(bpy.path.abspath(self.filepath)), context.scene.render
@@ -123,6 +125,30 @@ def draw_export_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     menu.layout.operator("pointsplat.export_splats", text="PointSplat Actor (.ply/.spz/.glb/.usdc)")
 
 
+def _chosen_actors(context: bpy.types.Context) -> list[bpy.types.Object]:
+    selected = context.view_layer.objects.selected
+    for obj in filter(_instances_splats, selected):
+        raise PointSplatError(
+            f"{obj.name} is a collection instance, whose actors cannot be exported: "
+            "make a library override or make the instances real, and select the actors."
+        )
+    actors = list(filter(_has_splats, selected)) or [active_actor(context)]
+    if not actors[0]:
+        raise PointSplatError("There is nothing to export: select an actor.")
+    for actor in actors:
+        if simulation_zones(actor) and not shows_as_rendered(actor):
+            raise PointSplatError(
+                f"{actor.name} has a simulation, which is exported from the viewport: show the actor and its "
+                "modifiers there as in renders, at a Viewport Density of 1, and bake again if it is baked."
+            )
+    return actors
+
+
+def _instances_splats(obj: bpy.types.Object) -> bool:
+    collection = obj.instance_collection if obj.instance_type == "COLLECTION" else None
+    return bool(collection) and any(_has_splats(each) or _instances_splats(each) for each in collection.all_objects)
+
+
 def _has_splats(obj: bpy.types.Object) -> bool:
     """A frozen frame too."""
     return is_actor(obj) or (obj.type == "POINTCLOUD" and "radiance:base" in obj.data.attributes)
@@ -135,31 +161,60 @@ def _export(uids: list[int], destination: "Destination", classic: bool, settings
     if destination.format == Format.USD:
         bpy.utils.expose_bundled_modules()  # the child gets Blender's own USD through sys.path
     with destination.scratch() as scratch:
-        frames: dict[int, list[Appearance]] = {}
-        for done, frame in enumerate(destination.files):
-            frames[frame] = []
-            for uid in uids:
-                yield tasks.Status(f"Reading frame {frame}", done / len(destination.files))
-                frames[frame].append(_sample(uid, frame, Path(scratch)))
+        frames = yield from _sample(uids, list(destination.files), Path(scratch))
         yield from tasks.errand(export, Delivery(frames, destination, **settings), Path(scratch), backend=refitter)
     tasks.outcome = f"{destination.summary}."
 
 
-def _sample(uid: int, frame: int, scratch: Path) -> "Appearance":
+def _sample(
+    uids: list[int], frames: list[int], scratch: Path
+) -> Generator[tasks.Status, None, dict[int, list["Appearance"]]]:
+    """Plays the frames once and in order, as simulations need, and then puts the playhead back."""
+    from .actor.shown import shown
+    from .actor.takes import played_take
+
+    scene = bpy.context.scene
+    scene_uid, frame_before, subframe = scene.session_uid, scene.frame_current, scene.frame_subframe
+    pixels = [played_take(actor).manifest.pixel if is_actor(actor) else None for actor in _actors(uids)]
+    # Setting even the current frame would discard unkeyed poses.
+    still = frames == [frame_before] and not subframe and all(actor.visible_get() for actor in _actors(uids))
+    early = () if still else rewind(scene, _actors(uids), frames[0])
+    sampled: dict[int, list[Appearance]] = {}
+    try:
+        for done, frame in enumerate((*early, *frames)):
+            status = tasks.Status(f"Reading frame {frame}", done / (len(early) + len(frames)))
+            yield status
+            actors = _actors(uids)
+            if frame in early:
+                bpy.context.scene.frame_set(frame)
+                continue
+            there = still and bpy.context.scene.frame_current == frame
+            sampled[frame] = []
+            for view, pixel in zip(shown(bpy.context, actors, None if there else frame), pixels, strict=True):
+                sampled[frame].append(_store(view, pixel, scratch))
+                yield status
+    finally:
+        for scene in bpy.data.scenes:
+            if scene.session_uid == scene_uid and not still:
+                scene.frame_set(frame_before, subframe=subframe)
+    return sampled
+
+
+def _actors(uids: list[int]) -> list[bpy.types.Object]:
+    found = {obj.session_uid: obj for obj in bpy.context.scene.objects}
+    if not all(uid in found and _has_splats(found[uid]) for uid in uids):
+        raise PointSplatError("The export stopped, as one of its actors has left the scene.")
+    return [found[uid] for uid in uids]
+
+
+def _store(view: "Shown", pixel: float | None, scratch: Path) -> "Appearance":
     """Frames that look alike share a file, so a hold or a loop is stored and refitted once."""
     from pointsplat.export.job import Appearance
     from pointsplat.splats.ply import write_ply
 
-    from .actor.shown import shown
-    from .actor.takes import played_take
-
-    actor = next((obj for obj in bpy.context.scene.objects if obj.session_uid == uid and _has_splats(obj)), None)
-    if not actor:
-        raise PointSplatError("The export stopped, as one of its actors has left the scene.")
-    [view] = shown(bpy.context, actor, [frame])
     gaussians = view.gaussians.map(lambda array: array[:0]) if view.disabled else view.gaussians
     digest = hashlib.sha256(b"".join(array.tobytes() for array in gaussians.arrays.values()))
     file = scratch / f"{digest.hexdigest()[:32]}.ply"
     if not file.exists():
         write_ply(file, gaussians, durable=False)
-    return Appearance(file, view.matrix.tolist(), played_take(actor).manifest.pixel if is_actor(actor) else None)
+    return Appearance(file, view.matrix.tolist(), pixel)

@@ -73,22 +73,22 @@ class POINTSPLAT_OT_hold_frame(_OnActor):
     def act(self, context: bpy.types.Context, actor: bpy.types.Object) -> None:
         from .shown import shown
 
-        [now] = shown(context, actor, [context.scene.frame_current])
+        [now] = shown(context, [actor])
         if now.frame is None:
             raise PointSplatError(f"{actor.name} is hidden at frame {context.scene.frame_current}.")
         set_controls(actor, {"Hold": True, "Hold Frame": now.frame})
 
 
 class POINTSPLAT_OT_add_remap(_OnActor):
-    """Key Remap Frame from the start of the take to its end, as a curve to shape in the Graph Editor"""
+    """Key Remap Frame to play as the actor does now, as a curve to shape in the Graph Editor"""
 
     bl_idname = "pointsplat.add_remap"
     bl_label = "Add Remap Curve"
 
     def act(self, context: bpy.types.Context, actor: bpy.types.Object) -> None:
-        set_controls(actor, {"Remap": True, "Hold": False})
         if not keys(actor, "Remap Frame"):
             key_remap(actor, context.scene)
+        set_controls(actor, {"Remap": True, "Hold": False})
 
 
 class POINTSPLAT_OT_add_volume(_OnActor):

@@ -1,7 +1,7 @@
 """What an actor shows, with its timing and crops applied and all of its splats: as arrays, or as a point cloud."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import bpy
@@ -17,6 +17,7 @@ from .controls import has_controls, is_actor, player_warnings, set_controls
 from .curves import refresh_curves
 from .follower import CENTRE
 from .look import prepare_object
+from .simulations import shows_as_rendered
 
 MARGIN = 0.1  # metres between the actor and a new box around it
 _LAYOUTS = {"FLOAT_VECTOR": ("vector", 3), "FLOAT4": ("vector", 4), "QUATERNION": ("value", 4)}
@@ -30,21 +31,13 @@ class Shown:
     disabled: bool  # in renders, by its animation
 
 
-def shown(context: bpy.types.Context, actor: bpy.types.Object, frames: Iterable[int]) -> Iterator[Shown]:
-    """For each of the scene's `frames`. A plain cloud of splats may stand for the actor."""
-    scene = context.scene
-    before = scene.frame_current, scene.frame_subframe
-    try:
-        with _stand_in(context, actor) as stand_in:
-            for frame in frames:
-                scene.frame_set(frame)
-                evaluated = _evaluate(context, stand_in)
-                name = evaluated.evaluated_geometry().name
-                number = int(name) if name.isdecimal() else None
-                disabled = evaluated.hide_render and bool(animating(actor, "hide_render"))
-                yield Shown(_gaussians(evaluated.data), np.array(evaluated.matrix_world), number, disabled)
-    finally:
-        scene.frame_set(before[0], subframe=before[1])
+def shown(context: bpy.types.Context, actors: Sequence[bpy.types.Object], frame: int | None = None) -> list[Shown]:
+    """Now, or else at `frame`, where it leaves the playhead. A plain cloud of splats may stand for an actor."""
+    with ExitStack() as stack:
+        stand_ins = [stack.enter_context(_stand_in(context, actor)) for actor in actors]
+        if frame is not None:  # only now, as Blender does not animate what only a hidden actor depends on
+            context.scene.frame_set(frame)
+        return [_read(actor, _evaluate(context, each)) for actor, each in zip(actors, stand_ins, strict=True)]
 
 
 def freeze(context: bpy.types.Context, actor: bpy.types.Object) -> bpy.types.Object:
@@ -67,7 +60,7 @@ def freeze(context: bpy.types.Context, actor: bpy.types.Object) -> bpy.types.Obj
 
 def current_points(context: bpy.types.Context, actor: bpy.types.Object, matrix: Matrix) -> np.ndarray:
     """[N, 3]: the centres of the current frame's splats, taken from the actor's own space by `matrix`."""
-    [now] = shown(context, actor, [context.scene.frame_current])
+    [now] = shown(context, [actor])
     rows = np.array(matrix)
     return np.asarray(now.gaussians.means @ rows[:3, :3].T + rows[:3, 3])
 
@@ -81,14 +74,19 @@ def upright_box(context: bpy.types.Context, actor: bpy.types.Object) -> Matrix:
 
 @contextmanager
 def _stand_in(context: bpy.types.Context, actor: bpy.types.Object) -> Iterator[bpy.types.Object]:
-    """A copy that the viewport evaluates as a render would, though the actor may be hidden, thinned or linked."""
+    """An object that the viewport evaluates as a render would: a copy, if the actor is hidden or thinned."""
     refresh_curves(actor)
+    if shows_as_rendered(actor):  # a copy is more work, and lacks the state of its simulations
+        yield actor
+        return
     copy = actor.copy()
     hiding = animating(copy, "hide_viewport")
     try:
         context.scene.collection.objects.link(copy)
         for curve in hiding:
             curve.mute = True
+        if not actor.visible_get():  # its keyed values are those of when it was last seen
+            copy.update_tag(refresh={"TIME"})
         copy.hide_viewport = False
         for modifier in copy.modifiers:
             modifier.show_viewport = modifier.show_render
@@ -108,6 +106,13 @@ def _evaluate(context: bpy.types.Context, actor: bpy.types.Object) -> bpy.types.
     if evaluated.evaluated_geometry().instances_pointcloud():
         raise PointSplatError("A modifier turns the actor into instances, whose splats cannot be read: turn it off.")
     return evaluated
+
+
+def _read(actor: bpy.types.Object, evaluated: bpy.types.Object) -> Shown:
+    name = evaluated.evaluated_geometry().name
+    number = int(name) if name.isdecimal() else None
+    disabled = evaluated.hide_render and bool(animating(actor, "hide_render"))
+    return Shown(_gaussians(evaluated.data), np.array(evaluated.matrix_world), number, disabled)
 
 
 def _gaussians(cloud: bpy.types.PointCloud) -> Gaussians[np.ndarray]:
