@@ -5,21 +5,29 @@ as the curves of drivers on hidden inputs, and so play on without the add-on.
 """
 
 import math
+from collections.abc import Mapping
 from itertools import accumulate
 
 import bpy
 
-from ..animation import keyed
+from pointsplat.errors import PointSplatError
+
+from ..animation import keyed, muted
 from .controls import control, has_controls, is_actor, player_node, set_controls
 
 _STEP = 0.25  # frames, for slopes
+_TIMING = "Frame Offset", "Trim Start", "Trim End", "Speed", "Real Time", "Reverse"
+_ROUND_UP = 0.002  # frames: in reverse the player rounds halves up, and on a remap curve down
 
 
 @bpy.app.handlers.persistent
 def follow_keys(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    edited = (update.id.original for update in depsgraph.updates if isinstance(update.id, bpy.types.Object))
-    for obj in scene.objects if depsgraph.id_type_updated("ACTION") else list(edited):
-        refresh_curves(obj)
+    edited = {update.id.original for update in depsgraph.updates}
+    if depsgraph.id_type_updated("ACTION"):
+        edited |= {obj for obj in scene.objects if obj.animation_data and obj.animation_data.action in edited}
+    for each in edited:
+        if isinstance(each, bpy.types.Object):
+            refresh_curves(each)
 
 
 @bpy.app.handlers.persistent
@@ -62,22 +70,57 @@ START_FRAME = bpy.props.IntProperty(
 
 
 def key_remap(actor: bpy.types.Object, scene: bpy.types.Scene) -> None:
-    """A straight curve that plays the trimmed take once, at the actor's speed and in its direction."""
+    """A curve that plays the take as the actor's offset, trims, speed and direction do."""
+    if muted(actor, control(actor, "Remap Frame").path_from_id("value")):
+        raise PointSplatError(f"The remap curve of {actor.name} is muted: unmute or delete it in the Graph Editor.")
+    if not control(actor, "Remap Frame").keyframe_insert("value") or not (curve := keys(actor, "Remap Frame")):
+        raise PointSplatError(
+            f"{actor.name} cannot take keys: make its library override editable, and give it an action of this file."
+        )
+    moving = {name: each for name in _TIMING if (each := keys(actor, name))}
+    _set_points(curve, _keyed_timing(actor, scene, moving) if moving else _steady_timing(actor, scene))
+    # Ends acts on what lies beyond the take, so the curve must go there.
+    curve.extrapolation = "LINEAR" if moving or control(actor, "Ends").value != "Hold" else "CONSTANT"
+    curve.id_data.update_tag()
 
-    def value(name: str) -> float:
-        return float(control(actor, name).value)
 
-    facts, start = player_node(actor).inputs, start_frame(actor)
-    first, last = facts["First"].default_value + value("Trim Start"), facts["Last"].default_value - value("Trim End")
-    real_step = facts["Frame Rate"].default_value * scene.render.fps_base / scene.render.fps
-    step = (value("Speed") or 1) * (real_step if value("Real Time") else 1)
-    end = start + max(1, (last - first) / step)
-    for frame, shown in zip((start, end), (last, first) if value("Reverse") else (first, last), strict=True):
-        set_controls(actor, {"Remap Frame": shown})
-        control(actor, "Remap Frame").keyframe_insert("value", frame=frame)
-    if curve := keys(actor, "Remap Frame"):
-        for point in curve.keyframe_points:
-            point.interpolation = "LINEAR"
+def _steady_timing(actor: bpy.types.Object, scene: bpy.types.Scene) -> dict[float, float]:
+    """The capture frames at the two scene frames between which the trimmed take plays."""
+    values = {name: control(actor, name).value for name in _TIMING}
+    start, span, step = _pace(actor, scene, values)
+    step *= values["Speed"] or 1
+    begin, length = start_frame(actor), max(1, span / step)
+    return {begin + since: _capture_frame(start, span, since * step, values["Reverse"]) for since in (0, length)}
+
+
+def _keyed_timing(
+    actor: bpy.types.Object, scene: bpy.types.Scene, moving: dict[str, bpy.types.FCurve]
+) -> dict[float, float]:
+    """The capture frame at each scene frame where the pace changes. It follows `timing`, which has the nodes."""
+    reach = start_frame(actor), scene.frame_start, scene.frame_end
+    frames = _frames(actor, next(iter(moving.values())), *reach, *(end for c in moving.values() for end in c.range()))
+    ramp = _ramp(actor, moving["Speed"], frames[0], frames[-1]) if "Speed" in moving else None
+    values, played = {name: control(actor, name).value for name in _TIMING}, {}
+    for frame in frames:
+        values |= {name: round(curve.evaluate(frame)) for name, curve in moving.items()}  # Speed's go by the ramp
+        start, span, step = _pace(actor, scene, values)
+        since = frame - start - values["Frame Offset"]
+        elapsed = since + ramp[frame] if ramp else since * values["Speed"]
+        played[frame] = _capture_frame(start, span, elapsed * step, values["Reverse"])
+    bends = (f for f in frames[1:-1] if abs(played[f - 1] - 2 * played[f] + played[f + 1]) > 1e-8)
+    return {frame: played[frame] for frame in (frames[0], *bends, frames[-1])}
+
+
+def _pace(actor: bpy.types.Object, scene: bpy.types.Scene, values: dict[str, float]) -> tuple[float, float, float]:
+    """The trimmed take's first frame and its span, and the frames of it that a scene frame lasts at speed 1."""
+    first, last, rate = (player_node(actor).inputs[name].default_value for name in ("First", "Last", "Frame Rate"))
+    start = min(first + values["Trim Start"], last)
+    step = rate * scene.render.fps_base / scene.render.fps if values["Real Time"] else 1
+    return start, max(0, last - values["Trim End"] - start), step
+
+
+def _capture_frame(start: float, span: float, elapsed: float, reverse: bool) -> float:
+    return start + (span - elapsed + _ROUND_UP if reverse else elapsed)
 
 
 def _frames(actor: bpy.types.Object, curve: bpy.types.FCurve, *also: float) -> range:
@@ -87,7 +130,7 @@ def _frames(actor: bpy.types.Object, curve: bpy.types.FCurve, *also: float) -> r
     return range(math.floor(min(ends)) - 2, math.ceil(max(ends)) + 3)
 
 
-def _ramp(actor: bpy.types.Object, speed: bpy.types.FCurve) -> dict[int, float]:
+def _ramp(actor: bpy.types.Object, speed: bpy.types.FCurve, *also: float) -> dict[int, float]:
     """For each scene frame, how far ahead of an actor at speed 1 this one is."""
     shifts = {name: curve for name in ("Trim Start", "Frame Offset") if (curve := keys(actor, name))}
     unshifted = start_frame(actor) - sum(control(actor, name).value for name in shifts)
@@ -96,7 +139,7 @@ def _ramp(actor: bpy.types.Object, speed: bpy.types.FCurve) -> dict[int, float]:
         return int(unshifted + sum(round(curve.evaluate(frame)) for curve in shifts.values()))
 
     ends = [end for curve in shifts.values() for end in curve.range()]
-    frames = _frames(actor, speed, *ends, *map(start, _frames(actor, speed, *ends)))
+    frames = _frames(actor, speed, *also, *ends, *map(start, _frames(actor, speed, *ends)))
     starts = [start(frame) for frame in frames]
     span = range(min(frames[0], *starts), max(frames[-1], *starts) + 1)
     gains = (max(0, speed.evaluate(frame + 0.5)) - 1 for frame in span[:-1])
@@ -123,9 +166,13 @@ def _drive(actor: bpy.types.Object, name: str, values: dict[int, float]) -> None
     if values:
         curve = actor.animation_data.drivers.new(path)
         curve.driver.type, curve.driver.expression, curve.extrapolation = "SCRIPTED", "frame", "LINEAR"
-        curve.keyframe_points.clear()
-        curve.keyframe_points.add(len(values))
-        for point, co in zip(curve.keyframe_points, values.items(), strict=True):
-            point.co, point.interpolation = co, "LINEAR"
-        curve.update()
+        _set_points(curve, values)
         actor.update_tag()
+
+
+def _set_points(curve: bpy.types.FCurve, values: Mapping[int, float] | Mapping[float, float]) -> None:
+    curve.keyframe_points.clear()
+    curve.keyframe_points.add(len(values))
+    for point, co in zip(curve.keyframe_points, values.items(), strict=True):
+        point.co, point.interpolation = co, "LINEAR"
+    curve.update()
