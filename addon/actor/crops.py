@@ -32,11 +32,11 @@ def crops(
 
 @group
 def volumes(collection: Value, origin: Value) -> dict[str, Value]:
-    """Whether a splat is inside any object of the collection."""
-    objects = node("GeometryNodeCollectionInfo", collection, True, transform_space="RELATIVE")
+    """Whether a splat is inside any object of the collection, or of the collections in it."""
+    objects = node("GeometryNodeCollectionChildren", collection, True)["Objects"]
     from_actor = node("GeometryNodeObjectInfo", origin, transform_space="RELATIVE")
     position = node("FunctionNodeTransformPoint", node("GeometryNodeInputPosition"), from_actor)
-    total = count(objects, "INSTANCES")
+    total = node("GeometryNodeListLength", objects, data_type="OBJECT")
 
     index, inside = node("GeometryNodeRepeatInput", total), node("GeometryNodeRepeatOutput")
     index.node.pair_with_output(inside.node)
@@ -48,18 +48,11 @@ def volumes(collection: Value, origin: Value) -> dict[str, Value]:
 
 def _inside(objects: Value, index: Value, position: Value) -> Value:
     """Inside a closed mesh, a ray meets the back of a face. Any other object counts as its cube."""
-    chosen = math("COMPARE", node("GeometryNodeInputIndex"), index)
-    volume = node("GeometryNodeSeparateGeometry", objects, chosen, domain="INSTANCE")
-    placing = node(
-        "GeometryNodeSampleIndex",
-        volume,
-        node("GeometryNodeInstanceTransform"),
-        data_type="FLOAT4X4",
-        domain="INSTANCE",
-    )
+    chosen = node("GeometryNodeListGetItem", objects, index, socket_type="OBJECT")
+    placing = node("GeometryNodeObjectInfo", chosen, transform_space="RELATIVE")
     local = node("FunctionNodeTransformPoint", position, node("FunctionNodeInvertMatrix", placing))
     x, y, z = axes(math("ABSOLUTE", local))
-    unplaced = node("GeometryNodeSetInstanceTransform", volume, None, node("FunctionNodeCombineTransform"))
+    unplaced = node("GeometryNodeObjectInfo", chosen, True, transform_space="ORIGINAL")["Geometry"]
     mesh = node("GeometryNodeRealizeInstances", unplaced)
     ray = node("GeometryNodeRaycast", mesh, None, None, local, (0, 0, 1), 1e9)
     return where(count(mesh, "MESH"), axes(ray["Hit Normal"])[2] > 0, (x | y | z) < 1, "BOOLEAN")

@@ -9,16 +9,18 @@ from .nodes import Value, attribute, axes, building, clamp, group, math, node, s
 MATERIAL = "PointSplat"
 AGX_TABLE = Path(__file__).with_name("agx.npy")  # [green, blue, red, 3], written by scripts/agx_table.py
 AGX_GAMMA = 2.2  # of the table's colours, both ways
-_SKIN = 0.03  # metres: nearer splats are part of the same surface, and must not shade it
+_REVISION = 2  # of the material. Older actors keep theirs, which goes with their nodes
+_SKIN = 0.03  # metres, before any scaling: nearer splats are part of the same surface, and must not shade it
 
 
 @group
 def look(
-    splats: Value, relight: Value, exposure: Value, tint: Value, undo_tone_mapping: Value, material: Value
+    splats: Value, up: Value, relight: Value, exposure: Value, tint: Value, undo_tone_mapping: Value, material: Value
 ) -> dict[str, Value]:
     splats = store(splats, "gain", tint * math("POWER", 2, exposure), "FLOAT_VECTOR")
     splats = store(splats, "undo_tone_mapping", undo_tone_mapping)
     relit = store(store(splats, "relight", relight), "surface_normal", _normal(), "FLOAT_VECTOR")
+    relit = store(relit, "skin", math("DIVIDE", _SKIN, math("LENGTH", up)))  # `up` is as long as the take's unit
     return {"Splats": node("GeometryNodeSetMaterial", where(relight > 0, relit, splats, "GEOMETRY"), None, material)}
 
 
@@ -42,10 +44,11 @@ def _normal() -> Value:
 
 def actor_material() -> bpy.types.Material:
     """One for all the actors of a file."""
-    if (shared := bpy.data.materials.get((MATERIAL, None))) and shared.get("pointsplat"):
-        return shared
+    for shared in bpy.data.materials:
+        if shared.name.partition(".")[0] == MATERIAL and shared.get("pointsplat") == _REVISION and not shared.library:
+            return shared
     material = bpy.data.materials.new(MATERIAL)
-    material["pointsplat"] = True
+    material["pointsplat"] = _REVISION
     material.node_tree.nodes.clear()
     with building(material.node_tree):
         colour, ray = _stored("radiance") * _stored("gain"), node("ShaderNodeLightPath")
@@ -71,11 +74,13 @@ def _captured(colour: Value, ray: Value) -> Value:
 
 
 def _relit(colour: Value, ray: Value) -> Value:
-    to_world = {"vector_type": "NORMAL", "convert_from": "OBJECT", "convert_to": "WORLD"}
-    normal = node("ShaderNodeVectorTransform", _stored("surface_normal"), **to_world)
+    to_world, own_normal = {"convert_from": "OBJECT", "convert_to": "WORLD"}, _stored("surface_normal")
+    normal = node("ShaderNodeVectorTransform", own_normal, vector_type="NORMAL", **to_world)
+    scale = math("LENGTH", node("ShaderNodeVectorTransform", own_normal, vector_type="VECTOR", **to_world))
     facing = math("FACEFORWARD", normal, node("ShaderNodeNewGeometry")["Incoming"] * -1, normal)
     diffuse = node("ShaderNodeBsdfDiffuse", colour, None, facing)
-    same_surface = (ray["Is Shadow Ray"] | ray["Is Diffuse Ray"]) & (ray["Ray Length"] < _SKIN)
+    skin = scale * _stored("skin")["Factor"]
+    same_surface = (ray["Is Shadow Ray"] | ray["Is Diffuse Ray"]) & (ray["Ray Length"] < skin)
     return node("ShaderNodeMixShader", same_surface, diffuse, node("ShaderNodeBsdfTransparent"))
 
 

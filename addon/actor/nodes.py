@@ -10,6 +10,8 @@ from functools import cache
 import bpy
 
 _trees: list[bpy.types.NodeTree] = []
+# A file keeps the groups that its actors were made with. So a changed formula needs a new name, as do all around it.
+_REVISIONS = {"crops": 2, "volumes": 2, "look": 2}
 
 
 def _operator(operation: str) -> Callable[["Value", object], "Value"]:
@@ -117,7 +119,7 @@ def group(formula: Callable[..., dict[str, Value]]) -> Callable[..., Value]:
     names = list(inspect.signature(formula).parameters)
 
     def call(**values: Value) -> Value:
-        title = f"PointSplat {label(formula.__name__)}"
+        title = f"PointSplat {label(formula.__name__)} {_REVISIONS.get(formula.__name__, '')}".rstrip()
         tree = bpy.data.node_groups.get((title, None))
         if not tree:
             tree = bpy.data.node_groups.new(title, "GeometryNodeTree")

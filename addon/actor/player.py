@@ -12,7 +12,7 @@ from .look import actor_material, look, thinning
 from .nodes import Value, building, inputs, node
 from .timing import timing
 
-_SHARED = f"{PLAYER} 2"  # a file may also hold the first, from 0.1
+_SHARED = f"{PLAYER} 3"  # a file may also hold earlier ones, which its older actors keep
 _BLANK = ".PointSplat Controls"  # the dot hides it, and having no users it is never saved
 
 # What the player knows of its take. Links and keys find sockets by their order, so those from 0.1 come first.
