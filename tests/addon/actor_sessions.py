@@ -6,9 +6,11 @@ import runpy
 import shutil
 import sys
 from pathlib import Path
+from unittest import mock
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 ADDON = "bl_ext.user_default.pointsplat"
 ops = bpy.ops.pointsplat
@@ -24,6 +26,9 @@ def retime(take, cases):
         for control, values in keys.items():
             _key(actor, control, values)
         seen[name] = {"frames": _play(actor, range(-1, 11)), "speeds": [_speed(actor, f) for f in range(-1, 11)]}
+        if "Hold" not in keys:  # which the button turns off
+            ops.add_remap()
+            seen[name]["remapped"] = _play(actor, range(-1, 11))
     return seen
 
 
@@ -32,7 +37,18 @@ def press_buttons(take):
     _set(actor, {"Trim Start": 1, "Speed": 0.5})
     actor.pointsplat_start_frame = 20
     seen["started"] = actor.pointsplat_start_frame, _play(actor, range(20, 25))
+    prop = _posed_prop()
     ops.hold_frame()
+    ops.add_volume(kind="CROP")
+    bpy.data.objects.remove(bpy.context.object)
+    _activate(actor)
+    seen["pose"] = prop.location.x
+    curves, refreshed = sys.modules[f"{ADDON}.actor.curves"], []
+    bpy.context.view_layer.update()
+    with mock.patch.object(curves, "refresh_curves", refreshed.append):
+        prop.keyframe_insert("location", frame=2)
+        bpy.context.view_layer.update()
+    seen["refreshed"] = [obj.name for obj in refreshed]
     seen["held"] = _play(actor, [1, 100])
     ops.add_remap()
     seen["remapped"] = _play(actor, range(20, 25)), _speed(actor, 22)
@@ -63,6 +79,15 @@ def cut(take):
     crop.location, crop.scale = (0.5, 0, 0.3), (2, 2, 0.51)
     seen["crop"] = _heights(actor)
     erase.location, erase.scale = (0, 0, 0.8), (0.1, 0.1, 0.11)
+    erasers, inner = _control(actor, "Erase Volumes").value, bpy.data.collections.new("Inner")
+    erasers.children.link(inner)
+    erasers.children.link(bpy.data.collections.new("Empty"))
+    seen["beside empty collections"] = _heights(actor)
+    inner.objects.link(erase)
+    erasers.objects.unlink(erase)
+    seen["nested"] = _heights(actor)
+    erasers.objects.link(erase)
+    bpy.data.batch_remove(list(erasers.children))
     seen["erase"], seen["erase_later"] = _heights(actor), _heights(actor, frame=4)
     _set(actor, {"Floor Cut": True, "Floor Height": 0.09})
     seen["floor"] = _heights(actor)
@@ -98,8 +123,12 @@ def hand_over(take):
     for frame in 1, 2:
         actor.location.y = frame
         actor.keyframe_insert("location", frame=frame)
+    shown, views = importlib.import_module(f"{ADDON}.actor.shown").shown, []
+    for frame in 1, 2, 7:
+        _scene().frame_set(frame)
+        views += shown(bpy.context, [actor])
     _scene().frame_set(50)
-    views = list(importlib.import_module(f"{ADDON}.actor.shown").shown(bpy.context, actor, [1, 2, 7]))
+    shown(bpy.context, [actor])
     seen = [[view.frame, len(view.gaussians.means), float(view.matrix[1, 3])] for view in views]
     arrays = {name: array.tolist() for name, array in views[0].gaussians.arrays.items()}
     return {"views": seen, "arrays": arrays, "left": [_scene().frame_current, len(bpy.data.objects)]}
@@ -119,6 +148,8 @@ def save_ramps(take, folder):
     bpy.ops.wm.link(directory=str(folder / "library.blend" / "Object"), filename="Actor")
     seen = {"scripted": _play(bpy.data.objects["Actor"], range(1, 8))}
     actor = bpy.data.objects["Actor"].override_create(remap_local_usages=True)
+    _activate(actor)
+    seen["refused"] = _error(ops.add_remap), _control(actor, "Remap").value, _play(actor, range(1, 8))
     actor.animation_data.action = None
     actor.pointsplat_start_frame = 11
     _key(actor, "Speed", [[13, 1], [17, 0]])
@@ -173,7 +204,45 @@ def export_what_shows(take, folder):
     [link], instancer = tree.nodes["Group Output"].inputs[0].links, tree.nodes.new("GeometryNodeGeometryToInstance")
     tree.links.new(link.from_socket, instancer.inputs[0])
     tree.links.new(instancer.outputs[0], link.to_socket)
-    return seen | {"instances": _error(ops.export_splats, filepath=str(folder / "instances.ply"))}
+    seen["instances"] = _error(ops.export_splats, filepath=str(folder / "instances.ply"))
+    actor, cast = _import(take), bpy.data.collections.new("Cast")
+    cast.objects.link(actor)
+    bpy.ops.object.collection_instance_add(collection=cast.name)
+    actor.select_set(True)
+    seen["collection"] = _error(ops.export_splats, filepath=str(folder / "collection.ply"))
+    return seen | _export_simulations(take, folder / "simulated")
+
+
+def _export_simulations(take, folder):
+    """Frames 3 and 4 of a thinned actor on a falling body, and of one that a simulation zone lifts."""
+    falling, rising = _import(take), _import(take, clear=False)
+    _set(falling, {"Viewport Density": 0.5})
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.ops.rigidbody.object_add()
+    falling.parent = bpy.context.object
+    tree = rising.modifiers["PointSplat"].node_group
+    [link] = tree.nodes["Group Output"].inputs[0].links
+    splats, result = link.from_socket, link.to_socket
+    start, lift, end = (
+        tree.nodes.new(f"GeometryNode{n}") for n in ("SimulationInput", "SetPosition", "SimulationOutput")
+    )
+    start.pair_with_output(end)
+    lift.inputs["Offset"].default_value = 0, -100, 0
+    for each in start, lift, end:
+        tree.links.new(splats, each.inputs["Geometry"])
+        splats = each.outputs["Geometry"]
+    tree.links.new(splats, result)
+    seen = {"fall": []}
+    for frame in range(1, 7):
+        _scene().frame_set(frame)
+        seen["fall"].append(falling.parent.matrix_world.translation.z)
+    _activate(falling)
+    rising.select_set(True)
+    stepped = []
+    bpy.app.handlers.frame_change_post.append(lambda scene, _: stepped.append(scene.frame_current))
+    ops.export_splats(filepath=str(folder), frame_start=3, frame_end=4)
+    _set(rising, {"Viewport Density": 0.5})
+    return seen | {"stepped": stepped, "thinned": _error(ops.export_splats, filepath=str(folder / "thinned.ply"))}
 
 
 def lay_out(take, blend):
@@ -358,6 +427,15 @@ def light(chart, folder):
     for degrees in 90, 30:  # from the camera, and from 60 degrees above it
         sun.rotation_euler.x = np.radians(degrees)
         _render(folder / f"sun-{degrees}.png")
+    placed, eye = actor.matrix_basis.copy(), _scene().camera
+    actor.matrix_basis, eye.location, eye.data.ortho_scale = Matrix.Scale(0.01, 4) @ placed, (0, -5, 0.005), 0.04
+    twin = _duplicate(actor)  # in the sun's way, and in both places nearer than an unscaled skin
+    twin.visible_camera, twin.visible_diffuse, sun.rotation_euler.x = False, False, np.pi / 2
+    for name, distance in ("within-skin", 0.0002), ("beyond-skin", 0.02):
+        twin.location.y = -distance
+        _render(folder / f"{name}.png")
+    bpy.data.objects.remove(twin)
+    actor.matrix_basis, eye.location, eye.data.ortho_scale = placed, (0, -5, 0.5), 4
     bpy.ops.mesh.primitive_plane_add(size=9, location=(0, 1, 0), rotation=(np.pi / 2, 0, 0))
     sun.rotation_euler.x, actor.visible_camera = np.pi / 2, False
     for actor.visible_shadow in True, False:
@@ -389,6 +467,16 @@ def _duplicate(actor):
     _activate(actor)
     bpy.ops.object.duplicate()
     return bpy.context.object
+
+
+def _posed_prop():
+    """Moved from where its key has it."""
+    prop = bpy.data.objects.new("Prop", None)
+    _scene().collection.objects.link(prop)
+    prop.keyframe_insert("location", frame=1)
+    bpy.context.view_layer.update()
+    prop.location.x = 5
+    return prop
 
 
 def _control(actor, name):

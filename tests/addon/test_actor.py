@@ -27,6 +27,7 @@ TIMINGS = {  # controls, keys and the scene's rate: the frames shown from scene 
     "trimmed away": (({"Trim Start": 9, "Trim End": 9, "Ends": "Ping-Pong"}, {}, 24), [5] * 12),
     "slow": (({"Speed": 0.5}, {}, 24), [0, 0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4]),
     "reverse": (({"Reverse": True}, {}, 24), [5, 5, 5, 4, 3, 2, 1, 0, 0, 0, 0, 0]),
+    "slow reverse": (({"Reverse": True, "Speed": 0.5}, {}, 24), [5, 5, 5, 5, 4, 4, 3, 3, 2, 2, 1, 1]),
     "loop": (({"Ends": "Loop", "Trim End": 2}, {}, 24), [2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1]),
     "ping-pong": (({"Ends": "Ping-Pong", "Trim End": 2}, {}, 24), [2, 1, 0, 1, 2, 3, 2, 1, 0, 1, 2, 3]),
     "hide": (({"Ends": "Hide"}, {}, 24), [_, _, 0, 1, 2, 3, 4, 5, _, _, _, _]),
@@ -101,6 +102,11 @@ def test_timing(timings, name):
     assert timings[name]["frames"] == TIMINGS[name][1]
 
 
+@pytest.mark.parametrize("name", [name for name in TIMINGS if name != "hold"])
+def test_a_new_remap_curve_keeps_the_timing(timings, name):
+    assert timings[name]["remapped"] == TIMINGS[name][1]
+
+
 @pytest.mark.parametrize("name", SPEEDS)
 def test_velocity_follows_the_timing(timings, name):
     assert {frame: timings[name]["speeds"][frame + 1] for frame in SPEEDS[name]} == SPEEDS[name]
@@ -110,6 +116,8 @@ def test_the_timing_and_look_buttons(animator, take):
     seen = animator("press_buttons", take.root)
     assert seen["started"] == [20, [1, 1, 2, 2, 3]]
     assert seen["held"] == [3, 3]
+    assert seen["pose"] == 5
+    assert set(seen["refreshed"]) <= {"Prop"}
     assert seen["remapped"] == [[1, 1, 2, 2, 3], 0.5]
     assert seen["reshaped"] == [[1, 2, 3, 4, 5], 1]
     assert seen["cleared"] == 0
@@ -122,7 +130,7 @@ def test_crops_hold_for_the_take_go_with_duplicates_and_are_frozen_at_full_densi
     seen = animator("cut", take.root)
     assert seen["added"] == [0, 1, 41]
     assert seen["crop"] == seen["erase_later"] == [0, 0.8, 33]
-    assert seen["erase"] == [0, 0.675, 28]
+    assert seen["erase"] == seen["nested"] == seen["beside empty collections"] == [0, 0.675, 28]
     assert seen["floor"] == [0.1, 0.675, 24]
     assert seen["ball"] == [0.1, 0.675, 19]  # its bounding box would take 7 or more
     assert seen["twin"] == seen["original"] == seen["frozen"] == seen["ball"]
@@ -144,6 +152,8 @@ def test_shown_gives_the_splats_of_the_file_and_leaves_no_trace(animator, take):
 def test_a_ramp_survives_a_script_and_an_override(animator, take, tmp_path):
     seen = animator("save_ramps", take.root, tmp_path)
     assert seen["scripted"] == seen["overridden"] == [0, 1, 2, 3, 3, 4, 4]
+    refusal, remapped, frames = seen["refused"]
+    assert "cannot take keys" in refusal and not remapped and frames == seen["scripted"]
 
 
 def test_volumes_can_be_added_to_an_override_and_a_duplicates_keys_are_its_own(animator, take, tmp_path):
@@ -156,6 +166,13 @@ def test_an_export_follows_keyed_visibility_and_takes_a_frozen_frame(animator, t
     counts = {file.stem: len(read_frame(file).means) for file in tmp_path.glob("*.ply")}
     assert counts == {"keyed_000001": 41, "keyed_000002": 41, "keyed_000003": 0, "frozen": 21}
     assert seen["hidden"] and "into instances" in seen["instances"]
+    assert "Cast is a collection instance" in seen["collection"]
+    assert seen["stepped"] == [1, 2, 3, 4, 6]
+    assert "has a simulation" in seen["thinned"]
+    for frame in 3, 4:
+        heights = read_frame(tmp_path / "simulated" / f"{frame:06}.ply").means[:, 2]
+        assert len(heights) == 82 and seen["fall"][frame - 1] < -0.02
+        np.testing.assert_allclose([heights.min(), heights.max()], [seen["fall"][frame - 1], 1 + frame / 10], atol=1e-4)
 
 
 def assert_laid_out(seen):
@@ -259,4 +276,6 @@ def test_looks(animator, take, tmp_path):
     np.testing.assert_allclose(linear(colours("graded")), linear(CHART) * [0.5, 0.25, 0], atol=0.005)
     np.testing.assert_allclose(linear(colours("sun-90")), linear(CHART), atol=0.02)
     np.testing.assert_allclose(linear(colours("sun-30")), linear(CHART) / 2, atol=0.02)
+    np.testing.assert_allclose(linear(colours("within-skin")), linear(CHART), atol=0.02)
+    assert (linear(colours("beyond-skin")) < 0.5 * linear(CHART)).all()
     assert (linear(colours("shadow-True")) < 0.5 * linear(colours("shadow-False"))).all()
