@@ -236,6 +236,7 @@ def test_each_import_gets_its_own_tree_and_the_blank_one_is_not_saved(animator, 
     assert seen == {"trees": ["take", "take.001"], "hidden": [], "third": [0, 1]}
 
 
+@pytest.mark.long
 def test_with_motion_blur_every_image_shows_its_own_frame(animator, farm, take, tmp_path):
     bare = Take.create(tmp_path / "bare", take.manifest)
     for frame in take.frames:

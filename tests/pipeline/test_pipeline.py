@@ -58,6 +58,7 @@ def test_cuda_agrees_with_the_cpu(sample):
         assert on_cuda == pytest.approx(on_cpu, abs=0.2)
 
 
+@pytest.mark.long
 def test_a_mask_that_lacks_the_head_does_not_behead_the_actor(sample):
     views = [view.reduced(24) for view in decode_frame(open_capture(sample), 0)]
     whole, (_, top, _, height) = views[2], views[2].subject_box(0)

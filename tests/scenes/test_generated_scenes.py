@@ -32,6 +32,7 @@ def test_a_file_that_is_no_avatar_is_named(tmp_path):
         pack_avatars(tmp_path, tmp_path / "pack.npz")
 
 
+@pytest.mark.long
 def test_a_seed_decides_the_scene(avatars):
     first, again, other = (pickle.dumps(generate_scene(avatars, seed, cameras=4)) for seed in (1, 1, 2))
     assert first == again != other
