@@ -18,7 +18,7 @@ class Adam:
 
     def __init__(self, changes: Tensor, rate: float, faint: float, momentum: float = 0.9) -> None:
         self.changes, self.rate, self.faint, self.momentum = changes, rate, faint, momentum
-        # The changes in units of `rate`, so that one call serves many tensors. On CUDA it costs no more than for one.
+        # The changes in units of `rate`, so that one call serves tensors of different rates.
         self.paces, self.mean, self.square = (torch.zeros_like(changes) for _ in range(3))
         self.count = changes.new_zeros(())
 
